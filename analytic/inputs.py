@@ -1,0 +1,72 @@
+"""Conversion of what users pass into checked float64 arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the thing, the place and the way out."""
+
+
+class ImproperError(InputError):
+    """The quantity asked for does not exist, because a distribution cannot be normalised."""
+
+
+def floats(value: ArrayLike, name: str) -> Array:
+    """``value`` as float64, without a copy where it already is. NaN and infinity pass."""
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries. Drop those rows or fill them in.")
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"its type is {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers only ({error}).") from None
+
+
+def finite(value: ArrayLike, name: str) -> Array:
+    """``value`` as float64, refusing NaN and infinity by position."""
+    array = floats(value, name)
+    if not np.isfinite(array).all():
+        index = tuple(int(i) for i in np.argwhere(~np.isfinite(array))[0])
+        place = f"{name}[{', '.join(map(str, index))}]" if index else name
+        found = "NaN" if np.isnan(array[index]) else "infinite"
+        raise InputError(f"{place} is {found}. Every value must be a finite number.")
+    return array
+
+
+def positive(value: ArrayLike, name: str) -> Array:
+    """``value`` as float64, every entry finite and above zero."""
+    array = finite(value, name)
+    if (array <= 0).any():
+        raise InputError(f"{name} must be positive, but got {array.min():g}.")
+    return array
+
+
+def rows(x: ArrayLike, name: str = "x") -> Array:
+    """Inputs as an (n, d) matrix: rows are observations, and a 1-D ``x`` is one column."""
+    array = finite(x, name)
+    if array.ndim > 2:
+        raise InputError(f"{name} has shape {array.shape}. Pass one row for each observation.")
+    return array if array.ndim == 2 else array.reshape(-1, 1)
+
+
+def targets(y: ArrayLike, count: int) -> Array:
+    """Targets as a vector of length ``count``; a single column counts as a vector."""
+    array = finite(y, "y")
+    if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
+        raise InputError(f"y has shape {array.shape}. Pass one target for each row.")
+    if array.size != count:
+        raise InputError(f"x has {count} rows but y has {array.size} values. They must match.")
+    return array.reshape(-1)
+
+
+def row_noise(noise_sd: ArrayLike, count: int) -> Array:
+    """A noise sd for each of ``count`` rows, from one number or from one for each."""
+    array = positive(noise_sd, "noise_sd")
+    if array.ndim and array.shape not in ((count,), (count, 1)):
+        raise InputError(f"noise_sd has shape {array.shape} for {count} rows. Pass one number, or one a row.")
+    return np.broadcast_to(array.reshape(-1), count)

@@ -1,0 +1,1 @@
+"""The referee: checks exact claims against PyMC and reports a verdict."""

@@ -1,0 +1,1 @@
+"""The checks, each of which turns evidence into a `Check`."""

@@ -1,0 +1,1 @@
+"""What a verdict is shown as: text, JSON, figures and a page."""
