@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from analytic.inputs import Array, InputError, finite
+from analytic.inputs import Array, InputError, SingularError, finite
 
 _EPS = float(np.finfo(np.float64).eps)
 
@@ -31,12 +31,16 @@ class Covariance(ABC):
     @cached_property
     def factor(self) -> Array:
         """F with FFᵀ = C. It has fewer columns than rows where C is singular to rounding."""
-        sd = np.sqrt(np.diag(self.matrix))
+        sd = np.sqrt(np.diag(self.matrix).clip(0))
         unit = np.where(sd > 0, sd, 1.0)
         values, vectors = linalg.eigh(self.matrix / np.outer(unit, unit))
         kept = values > self.size * _EPS * values.max(initial=0.0)
         factor: Array = sd[:, None] * vectors[:, kept] * np.sqrt(values[kept])
         return factor
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """``count`` rows from N(0, C)."""
+        return rng.standard_normal((count, self.factor.shape[1])) @ self.factor.T
 
     def whiten(self, deviations: Array) -> Array:
         """Rows that have covariance C, mapped to rows that have covariance I."""
@@ -56,8 +60,8 @@ class Covariance(ABC):
         return lower
 
 
-def _singular(size: int) -> InputError:
-    return InputError(
+def _singular(size: int) -> SingularError:
+    return SingularError(
         f"The covariance of these {size} values is singular, so they have no joint density. "
         "Use fewer points, or marginal_logpdf."
     )
@@ -76,6 +80,24 @@ class Deferred(Covariance):
     @cached_property
     def matrix(self) -> Array:
         return self._matrix()
+
+
+class Added(Covariance):
+    """The covariance of the sum of two independent vectors."""
+
+    def __init__(self, first: Covariance, second: Covariance) -> None:
+        self.size, self._first, self._second = first.size, first, second
+
+    @cached_property
+    def variance(self) -> Array:
+        return self._first.variance + self._second.variance
+
+    @cached_property
+    def matrix(self) -> Array:
+        return self._first.matrix + self._second.matrix
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self._first.draw(count, rng) + self._second.draw(count, rng)
 
 
 class Dense(Covariance):
@@ -119,6 +141,9 @@ class Diagonal(Covariance):
     @property
     def matrix(self) -> Array:
         return np.diag(self.variance)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return rng.standard_normal((count, self.size)) * self.sd
 
     def whiten(self, deviations: Array) -> Array:
         return deviations / self.sd

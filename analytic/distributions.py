@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from analytic.covariances import Covariance, Deferred, Dense, Diagonal
+from analytic.covariances import Added, Covariance, Dense, Diagonal
 from analytic.inputs import Array, InputError, finite, floats, positive, row_noise
 
 Seed = np.random.Generator | int | None
@@ -64,16 +64,12 @@ class Elliptical(Distribution):
     def __init__(self, mean: ArrayLike, spread: Covariance) -> None:
         self.mean, self.spread = np.atleast_1d(finite(mean, "mean")), spread
         if self.mean.shape != (spread.size,):
-            raise InputError(
-                f"mean has shape {self.mean.shape} but the matrix is {spread.size}×{spread.size}."
-            )
+            raise InputError(f"mean has shape {self.mean.shape} but the matrix is {spread.size}×{spread.size}.")
 
     def _deviations(self, value: ArrayLike) -> Array:
         array = np.atleast_1d(floats(value, "value"))
         if array.shape[-1] != self.mean.size:
-            raise InputError(
-                f"value has shape {array.shape}, but its last axis must have {self.mean.size} entries."
-            )
+            raise InputError(f"value has shape {array.shape}, but its last axis must have {self.mean.size} entries.")
         return array - self.mean
 
     def _standardised(self, value: ArrayLike) -> Array:
@@ -85,14 +81,8 @@ class Elliptical(Distribution):
         radius: Array = (white**2).sum(axis=1).reshape(deviations.shape[:-1])
         return radius
 
-    def _gaussian_deviations(self, n: int, rng: np.random.Generator) -> Array:
-        if isinstance(self.spread, Diagonal):
-            return rng.standard_normal((n, self.spread.size)) * self.spread.sd
-        return rng.standard_normal((n, self.spread.factor.shape[1])) @ self.spread.factor.T
-
     def _spread_plus(self, noise_sd: ArrayLike) -> Covariance:
-        spread, noise = self.spread, row_noise(noise_sd, self.mean.size) ** 2
-        return Deferred(spread.size, lambda: spread.variance + noise, lambda: spread.matrix + np.diag(noise))
+        return Added(self.spread, Diagonal(row_noise(noise_sd, self.mean.size)))
 
 
 class Gaussian(Elliptical):
@@ -130,7 +120,7 @@ class Gaussian(Elliptical):
         return self.mean + float(special.ndtri(probability)) * self.sd
 
     def sample(self, n: int, rng: Seed = None) -> Array:
-        return self.mean + self._gaussian_deviations(n, np.random.default_rng(rng))
+        return self.mean + self.spread.draw(n, np.random.default_rng(rng))
 
     def plus_noise(self, noise_sd: ArrayLike) -> "Gaussian":
         """The distribution after independent Gaussian noise is added to each component."""
@@ -195,9 +185,7 @@ class StudentT(Elliptical):
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         rng = np.random.default_rng(rng)
-        return self.mean + self._gaussian_deviations(n, rng) / np.sqrt(
-            rng.chisquare(self.df, (n, 1)) / self.df
-        )
+        return self.mean + self.spread.draw(n, rng) / np.sqrt(rng.chisquare(self.df, (n, 1)) / self.df)
 
     def plus_noise(self, noise_scale: ArrayLike) -> "StudentT":
         """The distribution after adding noise that shares this one's unknown variance."""

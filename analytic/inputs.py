@@ -14,6 +14,10 @@ class ImproperError(InputError):
     """The quantity asked for does not exist, because a distribution cannot be normalised."""
 
 
+class SingularError(InputError):
+    """A matrix that must be inverted is singular to rounding."""
+
+
 def floats(value: ArrayLike, name: str) -> Array:
     """``value`` as float64, without a copy where it already is. NaN and infinity pass."""
     if np.ma.is_masked(value):
@@ -46,6 +50,21 @@ def positive(value: ArrayLike, name: str) -> Array:
     return array
 
 
+def whole(value: object, name: str, least: int) -> int:
+    """``value`` as an integer that is at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, but got {value!r}.")
+    return int(value)
+
+
+def per_column(value: ArrayLike, x: Array, name: str) -> Array:
+    """``value``, checked to be one number or one for each column of ``x``."""
+    array = np.asarray(value, dtype=np.float64)
+    if array.size not in (1, x.shape[1]):
+        raise InputError(f"{name} has {array.size} entries but x has {x.shape[1]} columns.")
+    return array
+
+
 def rows(x: ArrayLike, name: str = "x") -> Array:
     """Inputs as an (n, d) matrix: rows are observations, and a 1-D ``x`` is one column."""
     array = finite(x, name)
@@ -70,3 +89,9 @@ def row_noise(noise_sd: ArrayLike, count: int) -> Array:
     if array.ndim and array.shape not in ((count,), (count, 1)):
         raise InputError(f"noise_sd has shape {array.shape} for {count} rows. Pass one number, or one a row.")
     return np.broadcast_to(array.reshape(-1), count)
+
+
+def data(x: ArrayLike, y: ArrayLike, noise_sd: ArrayLike) -> tuple[Array, Array, Array]:
+    """Inputs, targets and each row's noise sd, checked against each other."""
+    inputs = rows(x)
+    return inputs, targets(y, len(inputs)), row_noise(noise_sd, len(inputs))

@@ -5,7 +5,7 @@ from typing import Self
 
 from numpy.typing import ArrayLike
 
-from analytic.distributions import Distribution
+from analytic.distributions import Distribution, Gaussian
 from analytic.setups import Setup
 
 
@@ -35,3 +35,19 @@ class Model(Setup, ABC):
     @abstractmethod
     def leave_one_out(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Distribution:
         """For each row, the predictive given all the other rows. Only its marginals have a meaning."""
+
+
+class KnownNoiseModel(Model):
+    """A model in which everything is Gaussian, because the noise is known."""
+
+    noise_sd: float
+
+    @abstractmethod
+    def function(self, x: ArrayLike) -> Gaussian: ...
+
+    def predictive(self, x: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Gaussian:
+        """Distribution of new observations at ``x``: uncertainty about the function, plus the noise."""
+        return self.function(x).plus_noise(self._noise(noise_sd))
+
+    def _noise(self, noise_sd: ArrayLike | None) -> ArrayLike:
+        return self.noise_sd if noise_sd is None else noise_sd

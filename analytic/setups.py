@@ -1,7 +1,7 @@
 """The base of everything that describes a problem: models, bases, kernels and priors."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -32,9 +32,26 @@ class Setup:
         """A copy with some arguments changed."""
         return type(self)(**self.arguments() | changes)
 
+    def value_at(self, path: str) -> Any:
+        """The argument at a dotted path, such as "kernel.terms.0.lengthscale"."""
+        value: Any = self
+        for step in path.split("."):
+            choices = _children(value)
+            if step not in choices:
+                raise InputError(f'"{path}" names nothing: in place of "{step}" choose from {list(choices)}.')
+            value = choices[step]
+        return value
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with the arguments at some dotted paths changed."""
+        changed: Self = _with_values(self, values)
+        return changed
+
     def _settle(self, name: str, check: Callable[[ArrayLike, str], Array], *, max_ndim: int = 0) -> None:
         """Check a field in ``__post_init__`` and keep it as a float or as a private, read-only array."""
-        value = np.array(check(getattr(self, name), name))
+        if type(given := getattr(self, name)) is float and 0 < given < np.inf:
+            return  # Passes every check; tuning builds thousands of setups.
+        value = np.array(check(given, name))
         if value.ndim > max_ndim:
             allowed = ("one number", "a number or a list", "a list or a matrix")[max_ndim]
             raise InputError(f"{name} must be {allowed}, but has shape {value.shape}.")
@@ -46,6 +63,30 @@ class Setup:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+def _children(value: Any) -> dict[str, Any]:
+    if isinstance(value, Setup):
+        return value.arguments()
+    return {str(i): item for i, item in enumerate(value)} if isinstance(value, tuple | np.ndarray) else {}
+
+
+def _with_values(parent: Any, values: Mapping[str, Any]) -> Any:
+    if "" in values:
+        return values[""]
+    below: dict[str, dict[str, Any]] = {}
+    for path, value in values.items():
+        step, _, rest = path.partition(".")
+        below.setdefault(step, {})[rest] = value
+    children = _children(parent)
+    children |= {step: _with_values(children[step], changes) for step, changes in below.items()}
+    return type(parent)(**children) if isinstance(parent, Setup) else tuple(children.values())
+
+
+def require(value: object, kind: type, name: str, example: str) -> None:
+    """Refuse an argument of the wrong kind."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be a {kind.__name__}, such as {example}, but got {value!r}.")
 
 
 def _same(left: Any, right: Any) -> bool:

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib
+from cycler import cycler
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct under each kind of colour blindness.
@@ -11,7 +12,7 @@ EXACT, SAMPLED, DATA, GUIDE = "#0072B2", "#D55E00", "#222222", "#888888"
 PALETTE = (EXACT, SAMPLED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 
 _SETTINGS: dict[Any, Any] = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

@@ -1,0 +1,79 @@
+"""Expected squared loss = bias² + variance + noise, for the posterior mean as an estimator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic.distributions import Seed
+from analytic.inputs import Array, InputError, floats, positive, rows, targets, whole
+from analytic.model import KnownNoiseModel
+from analytic.smoothing import equivalent_kernel
+
+Truth = Callable[[Array], ArrayLike]
+
+
+@dataclass(frozen=True)
+class BiasVariance:
+    """The three parts of the loss, each averaged over the test inputs."""
+
+    bias_squared: float
+    variance: float
+    noise: float
+    average_fit: Array
+    fits: Array | None = None
+    """From a simulation: the fit to each data set, one a row."""
+
+    @property
+    def expected_loss(self) -> float:
+        return self.bias_squared + self.variance + self.noise
+
+
+def exact_bias_variance(
+    model: KnownNoiseModel, truth: Truth, *, designs: Sequence[ArrayLike], at: ArrayLike, noise_sd: float
+) -> BiasVariance:
+    """The decomposition with the noise integrated out, which a linear smoother allows.
+
+    Training inputs are one of ``designs``, each as likely; pass ``[x]`` for fixed inputs. Targets are
+    ``truth`` plus noise of sd ``noise_sd``, which need not be the noise that ``model`` assumes.
+    """
+    noise = float(positive(noise_sd, "noise_sd")) ** 2
+    means = np.array([model.condition(x, _values(truth, x)).function(at).mean for x in _checked(designs)])
+    from_noise = noise * np.mean([(equivalent_kernel(model, x, at) ** 2).sum(axis=1) for x in designs])
+    average = means.mean(axis=0)
+    bias_squared = np.mean((average - _values(truth, at)) ** 2)
+    return BiasVariance(float(bias_squared), float(from_noise + means.var(axis=0).mean()), noise, average)
+
+
+def simulate_bias_variance(
+    model: KnownNoiseModel,
+    truth: Truth,
+    *,
+    designs: Sequence[ArrayLike],
+    at: ArrayLike,
+    noise_sd: float,
+    sets: int = 100,
+    rng: Seed = None,
+) -> BiasVariance:
+    """The same decomposition from fits to L = ``sets`` simulated data sets.
+
+    The average of L fits still varies, which inflates the plain estimate of bias² by variance/L. That is
+    taken off, so the estimate is unbiased and can be slightly negative.
+    """
+    rng, sd = np.random.default_rng(rng), float(positive(noise_sd, "noise_sd"))
+    chosen = [designs[i] for i in rng.integers(len(_checked(designs)), size=whole(sets, "sets", 2))]
+    fits = np.array([model.condition(x, rng.normal(_values(truth, x), sd)).function(at).mean for x in chosen])
+    average, variance = fits.mean(axis=0), float(fits.var(axis=0, ddof=1).mean())
+    bias_squared = float(np.mean((average - _values(truth, at)) ** 2)) - variance / sets
+    return BiasVariance(bias_squared, variance, sd**2, average, fits)
+
+
+def _checked(designs: Sequence[ArrayLike]) -> Sequence[ArrayLike]:
+    if not len(designs) or np.ndim(designs[0]) == 0:
+        raise InputError("designs must be a list of sets of inputs. For one set x, pass [x].")
+    return designs
+
+
+def _values(truth: Truth, x: ArrayLike) -> Array:
+    return targets(truth(floats(x, "x")), len(rows(x)))

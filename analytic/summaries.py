@@ -1,0 +1,88 @@
+"""All that a linear model needs to know about its rows, in memory that does not grow with them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import lapack
+
+from analytic.bases import Basis
+from analytic.inputs import Array, InputError, data
+
+_BLOCK_VALUES = 1 << 16  # A block of rows this large stays in cache.
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """R from the QR factorisation of [Φ y], each row divided by its own noise sd if it has one.
+
+    Summaries of separate rows merge by ``+``, in any order, and ``sum`` works.
+    """
+
+    basis: Basis
+    triangle: Array
+    count: int
+    log_noise: float | None
+    """Σ log sd where the rows came with their own noise; ``None`` where the model's noise applies."""
+
+    def __add__(self, other: "Summary") -> "Summary":
+        if self.basis != other.basis or self.triangle.shape != other.triangle.shape:
+            raise InputError("Summaries merge only if they have the same basis and the same inputs.")
+        if (self.log_noise is None) != (other.log_noise is None):
+            raise InputError("Give noise_sd with every chunk, or with none.")
+        log_noise = None if self.log_noise is None else self.log_noise + (other.log_noise or 0.0)
+        return Summary(self.basis, stacked(self.triangle, other.triangle), self.count + other.count, log_noise)
+
+    def __radd__(self, zero: int) -> "Summary":
+        return self if zero == 0 else NotImplemented
+
+
+def stacked(triangle: Array, more: Array) -> Array:
+    """R from the QR factorisation of an upper ``triangle`` on top of ``more`` rows."""
+    return _absorb(np.array(triangle, order="F"), np.array(more, order="F"))
+
+
+def _absorb(triangle: Array, block: Array) -> Array:
+    if not len(block):
+        return triangle
+    size = len(triangle)
+    updated: Array = lapack.dtpqrt(0, min(size, 8 if size < 200 else 32), triangle, block, True, True)[0]
+    return updated
+
+
+def summarize(basis: Basis, x: ArrayLike, y: ArrayLike, noise_sd: ArrayLike | None = None) -> Summary:
+    """The summary of some rows. A Dask array is summarised where its chunks are."""
+    if hasattr(x, "to_delayed"):
+        return _summarize_in_place(basis, x, y, noise_sd)
+    x, y, noise = data(x, y, 1.0 if noise_sd is None else noise_sd)
+    first = int(basis.intercept)
+    size = first + basis.columns(x[:1]).shape[1] + 1
+    if size == 1:
+        raise InputError("The basis has no functions, so there is nothing to fit.")
+    triangle = np.zeros((size, size), order="F")
+    step = max(_BLOCK_VALUES // size, 4 * size)
+    for start in range(0, len(x), step):
+        part = slice(start, start + step)
+        block = np.empty((len(y[part]), size), order="F")
+        block[:, :first], block[:, first:-1], block[:, -1] = 1.0, basis.columns(x[part]), y[part]
+        if noise_sd is not None:
+            block /= noise[part, None]
+        triangle = _absorb(triangle, block)
+    return Summary(basis, triangle, len(x), None if noise_sd is None else float(np.log(noise).sum()))
+
+
+def _summarize_in_place(basis: Basis, x: Any, y: Any, noise_sd: Any) -> Summary:
+    if np.shape(y)[0] != x.shape[0]:
+        raise InputError(f"x has {x.shape[0]} rows but y has {np.shape(y)[0]} values. They must match.")
+    from dask.delayed import delayed
+
+    ends = np.cumsum(x.chunks[0])
+    parts = [
+        delayed(summarize)(basis, x[part], y[part], noise_sd[part] if np.ndim(noise_sd) else noise_sd)
+        for part in map(slice, ends - x.chunks[0], ends)
+    ]
+    while len(parts) > 1:
+        parts = [delayed(sum)(parts[i : i + 8]) for i in range(0, len(parts), 8)]
+    summary: Summary = parts[0].compute()
+    return summary

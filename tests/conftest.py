@@ -1,0 +1,61 @@
+import json
+import os
+from pathlib import Path
+
+# Tests run side by side, and their matrices are small.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from analytic import GaussianProcess, LinearModel, bases
+from compare.setups import from_data
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=15, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+TESTS = Path(__file__).parent
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def outside_cases():
+    folder = TESTS.parent.parent / "shared" / "cases"
+    if not folder.is_dir():
+        pytest.skip("needs the NIST and posteriordb reference data in ../shared/cases")
+    return folder
+
+
+@pytest.fixture(params=sorted((TESTS / "cases" / "hard-inputs").glob("*.json")), ids=lambda path: path.stem)
+def hard_input(request):
+    """A model, the keywords that condition it, and the case with its 100-digit answers."""
+    case = json.loads(request.param.read_text())
+    form = case.get("pass_as", {})
+    x, y = (np.array(case[name], dtype=form.get("dtype", float)) for name in "xy")
+    per_row = isinstance(case["noise_sd"], list)
+    noise_sd = 1.0 if per_row else case["noise_sd"]
+    if case["model"] == "gp":
+        kernel = from_data({"type": case["kernel"].pop("name"), **case["kernel"]})
+        model = GaussianProcess(kernel=kernel, noise_sd=noise_sd)
+    else:
+        model = LinearModel(basis=bases.Identity(intercept=False), prior_sd=case["prior_sd"], noise_sd=noise_sd)
+    data = {"x": x, "y": y[:, None] if "y_shape" in form else y, "noise_sd": case["noise_sd"] if per_row else None}
+    return model, data, case
+
+
+@pytest.fixture
+def dask_client():
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
