@@ -1,5 +1,7 @@
 """The cubic solver for Gaussian processes: one Cholesky factorisation, in place."""
 
+import math
+import os
 from collections import defaultdict
 from functools import cache, cached_property
 
@@ -15,16 +17,23 @@ MAX_ROWS = 30_000
 _PREDICTION_ROWS = 1024
 
 
+def refuse_too_many(count: int, way_out: str) -> None:
+    """Refuse rows whose matrix, and the inverse that tuning needs beside it, would not fit in memory."""
+    limit = MAX_ROWS
+    if count > 5000 and hasattr(os, "sysconf"):
+        limit = min(limit, math.isqrt(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 24))
+    if count > limit:
+        raise InputError(
+            f"A dense GP on {count:,} rows needs {24e-9 * count**2:,.0f} GB; the limit here is {limit:,} rows. {way_out}"
+        )
+
+
 class DenseSolution:
     """LLᵀ = K + noise, of which only one triangle is ever computed."""
 
     def __init__(self, kernel: Kernel, x: Array, y: Array, noise: Array) -> None:
         count = len(x)
-        if count > MAX_ROWS:
-            raise InputError(
-                f"A dense GP on {count:,} rows needs {8e-9 * count**2:,.0f} GB; the limit is {MAX_ROWS:,} rows. "
-                "Use a Matérn kernel on one input, InducingPointGP or HilbertGP."
-            )
+        refuse_too_many(count, "Use a Matérn kernel on one input, InducingPointGP or HilbertGP.")
         self._kernel, self._x, self._noise = kernel, x, noise
         matrix = np.zeros((count, count))
         for part in row_blocks(count, count):

@@ -17,8 +17,12 @@ from analytic.setups import Setup
 
 
 def type_name(kind: type) -> str:
-    """``RationalQuadratic`` is called "rational_quadratic", and ``RBF`` "rbf"."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", kind.__name__).lower()
+    """``RationalQuadratic`` is called "rational_quadratic", and ``RBF`` "rbf".
+
+    A user's subclass takes the name of the class that it reimplements, and so is judged against that twin.
+    """
+    ours = next(parent for parent in kind.__mro__ if parent.__module__.startswith("analytic."))
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", ours.__name__).lower()
 
 
 def kinds(base: type[Setup] = Setup) -> dict[str, type[Setup]]:
@@ -37,6 +41,15 @@ def _descendants(base: type[Setup]) -> Iterator[type[Setup]]:
     for child in base.__subclasses__():
         yield child
         yield from _descendants(child)
+
+
+def parts_of(value: Any) -> Iterator[Setup]:
+    """Every setup in ``value``, outermost first."""
+    if isinstance(value, Setup):
+        yield value
+        value = value.arguments()
+    for part in value.values() if isinstance(value, Mapping) else value if isinstance(value, tuple) else ():
+        yield from parts_of(part)
 
 
 def to_data(value: Any) -> Any:

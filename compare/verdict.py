@@ -27,8 +27,6 @@ class Check:
     status: Status
     summary: str
     """What was found, in a line. Unless passed or failed: the reason, and what would settle it."""
-    resolution: str = ""
-    """The smallest error that it could have seen, as a phrase: "a shift of 0.04 sd in a mean"."""
     measures: Mapping[str, Any] = field(default_factory=dict)
     """The numbers behind the summary, for the record."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -11,8 +11,11 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Table:
     columns: Sequence[str]
-    rows: Sequence[Sequence[str | int | float | None]]
+    rows: Sequence[Sequence[Any]]
     caption: str = ""
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Picture:
     title: str
     how_to_read: str
     draw: Callable[[], "Figure"]
-    """Called only when the page is written, inside the report's style."""
+    """Called only when the page is written, perhaps in another process, so it must pickle."""
 
 
 @dataclass(frozen=True)

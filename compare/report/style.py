@@ -1,18 +1,21 @@
 """The look that all figures share."""
 
-from contextlib import AbstractContextManager
-from typing import Any
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
-from cycler import cycler
-from matplotlib.figure import Figure
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct under each kind of colour blindness.
 EXACT, SAMPLED, DATA, GUIDE = "#0072B2", "#D55E00", "#222222", "#888888"
 PALETTE = (EXACT, SAMPLED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 
 _SETTINGS: dict[Any, Any] = {
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "axes.formatter.useoffset": False,
+    "date.converter": "concise",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
@@ -26,11 +29,32 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def style() -> AbstractContextManager[None]:
+@contextmanager
+def style() -> Iterator[None]:
     """A context in which figures are drawn and saved."""
-    return matplotlib.rc_context(_SETTINGS)
+    import matplotlib
+
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        warnings.filterwarnings("ignore", category=FutureWarning)  # From ArviZ's use of xarray.
+        yield
 
 
-def new_figure(width: float = 8.0, height: float = 3.6) -> Figure:
+def new_figure(width: float = 8.0, height: float = 3.6) -> "Figure":
     """A figure that pyplot does not track, so nothing needs closing."""
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def legend(figure: "Figure", ax: Any) -> "Figure":
+    """One legend above the figure, from the labels in ``ax``."""
+    handles, labels = ax.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels) if len(labels) < 6 else 3)
+    return figure
+
+
+def short(label: str, limit: int = 30) -> str:
+    """A label that fits beside an axis, and that an SVG can hold."""
+    label = "".join(character if character.isprintable() else " " for character in label)
+    return label if len(label) <= limit else f"{label[: limit // 2]}…{label[-limit // 2 + 1 :]}"

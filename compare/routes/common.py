@@ -1,0 +1,98 @@
+"""What the routes share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from analytic.inputs import Array
+from compare.claims.claim import Claim, Marginals
+from compare.data.dataset import Rows, spread
+from compare.fit import Fit
+from compare.report.bands import Bands
+from compare.report.report import Findings
+from compare.setups import to_data
+from compare.study import PLACES, Study
+from compare.trial import Trial
+from mcmc.sampling import Sample
+
+ALGEBRA_PLACES = 500
+_PSIS_ROWS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compared:
+    """What a route leaves for the report, besides its checks."""
+
+    rows: int
+    """How many rows the bands were conditioned on."""
+    bands: Callable[[Array], tuple[Bands, Bands]] | None = None
+    """The exact bands and PyMC's at some inputs."""
+    findings: list[Findings] = field(default_factory=list)
+
+
+def twin_arguments(study: Study, rows: Rows, at: Array, model: Any = None) -> dict[str, Any]:
+    """All that crosses to the PyMC side."""
+    return {"spec": to_data(model or study.model), "at": at, "sampler": study.sampling.sampler, **rows._asdict()}
+
+
+def some_places(trial: Trial, places: Array, limit: int, check: str) -> Array:
+    if len(places) > limit:
+        trial.notes.append(f"{check} cover {limit} of the {len(places):,} places asked for, evenly spaced.")
+    return places[spread(len(places), limit)]
+
+
+def some_rows(trial: Trial, fit: Fit, limit: int, route: str) -> tuple[Rows, Any]:
+    """Rows few enough for a route, and the exact posterior given those."""
+    rows = fit.data.train
+    if len(rows.y) <= limit:
+        return rows, fit.posterior
+    trial.notes.append(f"{route} ran on {limit:,} of the {len(rows.y):,} rows, evenly spaced, on both sides.")
+    x, y, noise_sd = some = rows.some(limit)
+    return some, fit.model.condition(x, y, noise_sd=noise_sd)
+
+
+def draw_claims(parameters: Mapping[str, Any], function: Any, new: Any, weight_names: list[str]) -> dict[str, Claim]:
+    """A claim for each check of draws. Each parameter is claimed on its own."""
+    shapes = {name: (len(weight_names),) if name == "w" else () for name in parameters}
+    claims = {"Draws: parameters": Claim(Marginals(parameters), shapes, {"w": weight_names})} if parameters else {}
+    for title, name, law in (("function", "f", function), ("new observations", "y_new", new)):
+        claims[f"Draws: {title}"] = Claim({name: law}, {name: law.mean.shape})
+    return claims
+
+
+def draw_places(trial: Trial, study: Study) -> Array:
+    return some_places(trial, study.places, PLACES, "The draws")
+
+
+def thinned(sample: Sample, count: int) -> dict[str, Array]:
+    """About ``count`` draws, with the chains run together."""
+    step = max(1, sample.diverging.size // count)
+    return {name: value[:, ::step].reshape(-1, *value.shape[2:]) for name, value in sample.values.items()}
+
+
+def sampled_bands(posterior: Any, twin: Any, sample: Sample, count: int) -> Callable[[Array], tuple[Bands, Bands]]:
+    def bands(x: Array) -> tuple[Bands, Bands]:
+        drawn = twin.predict(thinned(sample, count), x, 0)
+        return Bands.of(posterior.function(x), posterior.predictive(x)), Bands.of_draws(*drawn)
+
+    return bands
+
+
+def psis_loo(fit: Fit, twin: Any, sample: Sample) -> list[Findings]:
+    """ArviZ's estimate of the leave-one-out density from the draws, beside the exact one."""
+    from arviz_stats.base import array_stats
+
+    if fit.left_out is None or not len(twin.y) == len(fit.left_out.y) <= _PSIS_ROWS:
+        return []
+    log_likelihood = twin.log_likelihood(thinned(sample, 2000)).T
+    if not np.ptp(log_likelihood, axis=1).all():
+        return []
+    log_weights, pareto_k = array_stats.psislw(log_likelihood)
+    record = {
+        "exact": float(fit.left_out.log_density.sum()),
+        "psis": float(np.logaddexp.reduce(log_weights + log_likelihood, axis=1).sum()),
+        "unreliable_rows": int((pareto_k > 0.7).sum()),
+    }
+    return [Findings(record={"elpd_loo": record})]

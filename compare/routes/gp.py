@@ -1,0 +1,109 @@
+"""Gaussian processes with fixed hyperparameters: the Marginal route by algebra, the Latent route by sampling."""
+
+from typing import Any
+
+import numpy as np
+
+from analytic import Gaussian, GaussianProcess, InputError, LinearModel, kernels
+from analytic.approximate import ApproximateGP
+from analytic.covariances import Deferred
+from analytic.inputs import Array
+from compare.checks.identity import FLOOR, check_evidence
+from compare.checks.moments import Moments
+from compare.data.dataset import Rows
+from compare.fit import Fit
+from compare.report.bands import Bands
+from compare.report.report import Findings
+from compare.routes import common
+from compare.trial import Trial
+from mcmc.gp import GPTwin
+from mcmc.sampling import Run, Sample
+from mcmc.twin import observe
+
+MARGINAL_ROWS = 3000
+LATENT_ROWS = 100
+_EXACT_ROWS = 10_000
+_EPS = float(np.finfo(np.float64).eps)
+
+
+def compare_gp(trial: Trial, fit: Fit) -> common.Compared:
+    rows, posterior = common.some_rows(trial, fit, MARGINAL_ROWS, "The Marginal route")
+    at = common.some_places(trial, fit.study.places, common.ALGEBRA_PLACES, "The Marginal route's predictions")
+    twin = GPTwin(**common.twin_arguments(fit.study, rows, at))
+    applies = getattr(fit.model, "method", None) != "vfe" or rows.noise_sd is None
+    if applies:
+        with trial.timed("Algebra"):
+            _marginal(trial, fit, posterior, twin)
+    else:
+        trial.skip("Marginal", "PyMC's VFE takes one noise for all rows.")
+    findings = _latent(trial, fit)
+    if isinstance(fit.model, ApproximateGP):
+        findings.append(_approximation_error(fit, at))
+
+    def bands(x: Array) -> tuple[Bands, Bands]:
+        theirs = twin.conditional(x)
+        function = Gaussian(
+            mean=theirs.mean, cov=Deferred(len(x), lambda: theirs.cov.diagonal().clip(0), lambda: theirs.cov)
+        )
+        exact = Bands.of(posterior.function(x), posterior.predictive(x))
+        return exact, Bands.of(function, function.plus_noise(twin.spec["noise_sd"]))
+
+    return common.Compared(rows=len(rows.y), bands=bands if applies else None, findings=findings)
+
+
+def _marginal(trial: Trial, fit: Fit, posterior: Any, twin: GPTwin) -> None:
+    at, model, (x, y, noise_sd) = twin.at, fit.model, (twin.x, twin.y, twin.noise_sd)
+    # The same rows backwards round differently, which shows how much of a gap rounding explains.
+    backwards = Rows(x[::-1], y[::-1], None if noise_sd is None else noise_sd[::-1])
+    theirs, again = twin.conditional(at), GPTwin(**common.twin_arguments(fit.study, backwards, at)).conditional(at)
+    if not np.isfinite(theirs.log_evidence + again.log_evidence):
+        trial.leave_open("Marginal", "PyMC finds the kernel matrix singular to rounding. Raise noise_sd.")
+        return
+    prior_sd = np.sqrt(theirs.prior_variance)
+    matrix_noise = np.abs(theirs.cov - again.cov).max() + _EPS * np.outer(prior_sd, prior_sd)
+    function = Moments(theirs.mean, theirs.cov, np.abs(theirs.mean - again.mean).max(), matrix_noise)
+    noise = twin.spec["noise_sd"]
+    trial.moments("Marginal: function", posterior.function(at), function, "f", noise)
+    trial.moments("Marginal: new observations", posterior.predictive(at), function.plus_noise(noise**2), "y_new", noise)
+    rounding = abs(theirs.log_evidence - again.log_evidence) + theirs.evidence_rounding
+    claimed = model.log_evidence(x, y, noise_sd=noise_sd)
+    trial.evidence(check_evidence(claimed, theirs.log_evidence, max(FLOOR, 100 * rounding)))
+    if isinstance(model, GaussianProcess) and isinstance(kernel := model.kernel, kernels.FromBasis) and not model.mean:
+        linear = LinearModel(
+            basis=kernel.basis, prior_sd=np.multiply(kernel.prior_sd, kernel.amplitude), noise_sd=noise
+        )
+        trial.moments("Weight-space view", linear.condition(x, y, noise_sd=noise_sd).function(at), function, "f", noise)
+
+
+def _latent(trial: Trial, fit: Fit) -> list[Findings]:
+    rows, posterior = common.some_rows(trial, fit, LATENT_ROWS, "The Latent route")
+    at = common.draw_places(trial, fit.study)
+    twin, function = GPTwin(**common.twin_arguments(fit.study, rows, at)), posterior.function(at)
+    # Nearby values of a smooth function are collinear to rounding. The same faint noise on both sides hides that.
+    nugget = 100 * twin.rounding_sd
+    if nugget > 0.3 * np.median(function.sd):
+        trial.skip("Latent", "The posterior is narrower than the rounding in the prior's factor.")
+        return []
+
+    def sample(run: Run) -> Sample:
+        drawn = twin.sample(run)
+        return Sample(drawn.values | {"f": observe(drawn.values["f"], nugget, run.seed_for(3))}, drawn.diverging)
+
+    claims = common.draw_claims({}, function.plus_noise(nugget), posterior.predictive(at), [])
+    claims = {name.replace("Draws", "Latent"): claim for name, claim in claims.items()}
+    drawn = trial.sampled(claims, sample)
+    psis = common.psis_loo(fit, twin, drawn) if drawn and isinstance(fit.model, GaussianProcess) else []
+    return [Findings(record={"latent": {"rows": len(rows.y), "nugget_sd": nugget}}), *psis]
+
+
+def _approximation_error(fit: Fit, at: Array) -> Findings:
+    x, y, noise_sd = fit.data.train.some(_EXACT_ROWS)
+    try:
+        error = fit.model.error(x, y, at, noise_sd=noise_sd)
+    except InputError as reason:
+        return Findings(notes=[f"The approximation's error is unknown. {reason}"])
+    note = (
+        f"The verdict is on the approximation itself. Against the exact GP on {len(y):,} rows, its means are off by up "
+        f"to {error.mean:.2g} sd, its sds by up to {error.sd:.1%}, and its log evidence by {error.log_evidence:+.2g}."
+    )
+    return Findings(record={"approximation_error": {"rows": len(y), **error._asdict()}}, notes=[note])

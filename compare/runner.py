@@ -1,0 +1,154 @@
+"""A model from ``analytic`` against its PyMC twin."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from analytic import GaussianProcess, HyperpriorModel, InputError, UnknownNoiseModel
+from analytic.approximate import ApproximateGP
+from analytic.inputs import Array, whole
+from analytic.pairs import Pair
+from compare.claims.claim import Claim, Marginals
+from compare.data.dataset import Dataset
+from compare.data.draws import as_draws
+from compare.fit import Fit
+from compare.report.report import Findings, Report
+from compare.report.study_sections import closing_sections, opening_sections
+from compare.settings import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance
+from compare.setups import to_data
+from compare.study import Study
+from compare.study_files import study_files
+from compare.trial import Trial
+from compare.validate import judge_handed_in
+
+
+def run(
+    model: Any,
+    x: Any,
+    y: Any,
+    *,
+    at: Any = None,
+    noise_sd: Any = None,
+    seed: int = 0,
+    sampler: SamplerName = "nutpie",
+    max_draws: int = MAX_DRAWS,
+    tolerance: Tolerance = SAMPLED_HERE,
+    title: str | None = None,
+) -> Report:
+    """Condition ``model`` on the data exactly and in PyMC, and report whether the two agree.
+
+    ``x`` is an array or a pandas or Polars frame, or ``None`` for a scalar pair. The function and new observations
+    are compared at ``at``, which defaults to places across the data. ``noise_sd`` gives each row its own noise.
+    """
+    sampling = Sampling(seed=seed, sampler=sampler, max_draws=max_draws, tolerance=tolerance)
+    study = _study(model, x, y, at, noise_sd, sampling)
+    return run_study(replace(study, title=title or study.title))
+
+
+def run_study(study: Study) -> Report:
+    if {"observed", "learned"} & study.model.arguments().keys():
+        raise InputError("This model has already seen data, which PyMC needs too. Pass the prior, with all the rows.")
+    trial = Trial(study.sampling)
+    with trial.timed("Exact posterior"):
+        fit = Fit(study)
+        exact = fit.findings()
+    compared = _compare(trial, fit) if study.draws is None else _judge_own_draws(trial, fit)
+    if study.has_own_function:
+        trial.notes.append(
+            "The basis is your own function. It crossed to PyMC as a matrix, so it is not checked, and no study file can rerun it."
+        )
+    extra = compared.findings if compared else []
+    opening = replace(exact, sections=lambda: opening_sections(fit, compared))
+    closing = Findings(sections=lambda: closing_sections(fit, extra), files=lambda: study_files(study))
+    return replace(trial.report(study.title, [opening], [*extra, closing]), description=study.description)
+
+
+def _compare(trial: Trial, fit: Fit) -> Any:
+    with trial.timed("Importing PyMC"):
+        from compare.routes import gp, hyperpriors, linear, pairs
+    if isinstance(fit.model, Pair):
+        return pairs.compare_pair(trial, fit)
+    if isinstance(fit.model, HyperpriorModel):
+        return hyperpriors.compare_hyperpriors(trial, fit)
+    if isinstance(fit.model, GaussianProcess | ApproximateGP):
+        return gp.compare_gp(trial, fit)
+    return linear.compare_linear(trial, fit)
+
+
+def _judge_own_draws(trial: Trial, fit: Fit) -> None:
+    """Whichever of the model's variables the draws hold: w, variance, f at the rows, or a hyperparameter."""
+    posterior, draws = fit.posterior, as_draws(fit.study.draws, None)
+    offered: dict[str, Any] = dict(posterior.parameters) if fit.is_pair else {}
+    offered |= getattr(posterior, "hyperparameters", {})
+    if fit.weight_names:
+        offered["w"] = posterior.weights
+    if isinstance(posterior, UnknownNoiseModel):
+        offered["variance"] = posterior.noise_variance
+        if "noise_sd" in draws.values and "variance" not in draws.values:
+            draws.values["variance"] = np.square(draws.values["noise_sd"])
+    if not fit.is_pair and "f" in draws.values:
+        offered["f"] = posterior.function(fit.data.train.x if fit.study.at is None else fit.study.places)
+    claim = {name: law for name, law in offered.items() if name in draws.values}
+    needed = [name for name in offered if name not in claim]
+    if needed or not claim:
+        wanted = " and ".join("noise_sd (or variance)" if name == "variance" else name for name in needed) or "f"
+        raise InputError(
+            f"The draws lack {wanted}. They hold {', '.join(list(draws.values)[:20])}. "
+            f"Say which is which, as in --map {wanted.split()[0]}=NAME."
+        )
+    judge_handed_in(
+        trial,
+        Claim(claim if fit.is_pair else Marginals(claim), draws.shapes(claim), {"w": fit.weight_names}),
+        draws,
+        None,
+    )
+
+
+def _study(model: Any, x: Any, y: Any, at: Any, noise_sd: Any, sampling: Sampling) -> Study:
+    data = Dataset.from_python(x, y, noise_sd)
+    title = f"{type(model).__name__} against PyMC"
+    return Study(title=title, model=model, data=data, at=None if at is None else data.places(at), sampling=sampling)
+
+
+def _twin(study: Study) -> Any:
+    from compare.routes.common import twin_arguments
+    from mcmc import gp, linear, pairs
+
+    model, rows = study.model, study.data.train
+    if isinstance(model, Pair):
+        return pairs.PairTwin(to_data(model), rows.y, study.sampling.sampler)
+    if hasattr(getattr(model, "model", model), "basis"):
+        return linear.LinearTwin(**twin_arguments(study, rows, study.places))
+    family = gp.HyperpriorGPTwin if isinstance(model, HyperpriorModel) else gp.GPTwin
+    return family(**twin_arguments(study, rows, study.places))
+
+
+def pymc_model(model: Any, x: Any, y: Any, *, noise_sd: Any = None) -> Any:
+    """The ``pymc.Model`` that ``run`` holds ``model`` against."""
+    return _twin(_study(model, x, y, None, noise_sd, Sampling())).model()
+
+
+def sample(
+    model: Any,
+    x: Any,
+    y: Any,
+    *,
+    at: Any = None,
+    noise_sd: Any = None,
+    draws: int = 1000,
+    chains: int = 4,
+    tune: int = 400,
+    seed: int = 0,
+    sampler: SamplerName = "nutpie",
+) -> dict[str, Array]:
+    """NUTS draws from the PyMC twin, unjudged, with axes (chain, draw, ...).
+
+    They hold the parameters ("w", "variance", any hyperparameters), and "f" and "y_new" at ``at``. Regressions of
+    a similar size share one compiled model, so later calls take a fraction of a second.
+    """
+    from mcmc.sampling import Run
+
+    twin = _twin(_study(model, x, y, at, noise_sd, Sampling(seed=seed, sampler=sampler)))
+    sizes = {name: whole(value, name, 1) for name, value in (("chains", chains), ("draws", draws), ("tune", tune))}
+    return dict(twin.sample(Run(**sizes, target_accept=0.8, seed=seed)).values)
