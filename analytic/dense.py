@@ -24,7 +24,8 @@ def refuse_too_many(count: int, way_out: str) -> None:
         limit = min(limit, math.isqrt(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 24))
     if count > limit:
         raise InputError(
-            f"A dense GP on {count:,} rows needs {24e-9 * count**2:,.0f} GB; the limit here is {limit:,} rows. {way_out}"
+            f"A dense GP on {count:,} rows needs {24e-9 * count**2:,.0f} GB; the limit here is {limit:,} rows. "
+            + way_out
         )
 
 

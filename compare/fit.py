@@ -15,6 +15,7 @@ from compare.data.columns import count_rows, missing, take
 from compare.goodness import Scores, holdout_notes, leave_one_out_notes
 from compare.report.document import Table
 from compare.report.report import Findings
+from compare.report.text import cell_text
 from compare.setups import to_data
 from compare.study import Study
 
@@ -99,8 +100,7 @@ class Fit:
 
     def tables(self) -> list[Table]:
         """What the terminal shows of a fit."""
-        model = self.posterior if self.is_pair else self.model
-        settings = Table(["posterior" if self.is_pair else "setting", "value"], list(numbers_of(model)))
+        settings = settings_table(self.posterior, "posterior") if self.is_pair else settings_table(self.model)
         return [table for table in (self.estimates, settings, self.quality, self.ranking) if table and table.rows]
 
     def findings(self) -> Findings:
@@ -140,7 +140,7 @@ class Fit:
 
         columns = self.study.predict
         assert columns is not None
-        needed = [*self.data.inputs, *([self.data.noise] if self.data.noise in columns else [])]
+        needed = [*self.data.inputs, *columns.keys() & {self.data.noise or ""}]
         complete = ~np.any([missing(columns[name]) for name in needed], axis=0)
         if not complete.any():
             raise InputError("No row to predict has all of its inputs.")
@@ -157,14 +157,18 @@ class Fit:
         return csv_bytes([*columns.items(), *zip(names, table, strict=True)])
 
 
-def numbers_of(setup: Setup, prefix: str = "") -> Iterator[list[Any]]:
+def settings_table(setup: Setup, heading: str = "setting") -> Table:
+    return Table([heading, "value"], [[path, cell_text(value)] for path, value in _settings(setup)])
+
+
+def _settings(setup: Setup, prefix: str = "") -> Iterator[list[Any]]:
     """Each argument under ``setup`` by its path, with long arrays abridged."""
     for name, value in setup.arguments().items():
         parts = {f"{name}.{key}": part for key, part in _nested(value).items()} or {name: value}
         for path, part in parts.items():
             if isinstance(part, Setup):
                 yield [prefix + path, to_data(part)["type"]]
-                yield from numbers_of(part, f"{prefix}{path}.")
+                yield from _settings(part, f"{prefix}{path}.")
             elif isinstance(part, np.ndarray):
                 shown = ", ".join(f"{number:.4g}" for number in part.ravel()[:6])
                 yield [prefix + path, shown + (f", … ({part.size:,} in all)" if part.size > 6 else "")]

@@ -82,7 +82,7 @@ def _faults(scores: Scores, along: Array) -> Iterator[str]:
         order = shuffled[np.argsort(along[shuffled], kind="stable")]
         if _correlation(z[order][1:], z[order][:-1]) > clear:
             yield "the residuals follow a pattern that the model misses"
-        if abs(_correlation(np.abs(z[order]), np.arange(count))) > clear:
+        if abs(_correlation(np.abs(z[order]), np.linspace(0, 1, count))) > clear:
             yield "the noise is not the same size everywhere"
     if far := int((np.abs(z) > -special.ndtri(_RARE / 2 / count)).sum()):
         yield f"{far:,} row{'s lie' if far > 1 else ' lies'} far outside what the noise allows"

@@ -116,7 +116,8 @@ def _approximation(text: str, x: Array, arguments: dict[str, Any]) -> Model:
     if match[1] == "hilbert":
         return HilbertGP.around(x, size=size, **arguments)
     distinct = np.unique(x, axis=0)
-    return InducingPointGP(inducing=distinct[spread(len(distinct), size)], **arguments | {"method": match[1]})
+    arguments = {**arguments, "method": match[1], "inducing": distinct[spread(len(distinct), size)]}
+    return InducingPointGP(**arguments)
 
 
 def _linear(data: Dataset, options: Options) -> tuple[Any, list[str]]:

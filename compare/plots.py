@@ -30,7 +30,7 @@ def _axes(ax: "Axes | None") -> "Axes":
 def data(x: Any, y: Any, ax: "Axes | None" = None, *, label: str = "data", **looks: Any) -> "Axes":
     """Observations as points."""
     ax, many = _axes(ax), len(y) > _MAX_VECTOR_POINTS
-    looks = {"color": DATA, "marker": "o", "markersize": float(np.clip(30 / np.sqrt(len(y) + 1), 1.5, 4.5))} | looks
+    looks = {"color": DATA, "marker": "o", "markersize": float(np.clip(30 / np.sqrt(len(y) + 1), 1.5, 4.5)), **looks}
     ax.plot(x, y, linestyle="", markeredgewidth=0, alpha=0.5 if many else 0.9, rasterized=many, label=label, **looks)
     return ax
 
@@ -65,7 +65,8 @@ def sampled_bands(x: Any, bands: Bands, ax: "Axes | None" = None) -> "Axes":
 def curves(x: Any, draws: ArrayLike, ax: "Axes | None" = None, *, label: str | None = None, **looks: Any) -> "Axes":
     """Draws of a function, one a row, as thin lines under one label."""
     ax = _axes(ax)
-    ax.plot(x, np.transpose(draws), **{"color": EXACT, "linewidth": 0.9, "alpha": 0.6} | looks)[0].set_label(label)
+    looks = {"color": EXACT, "linewidth": 0.9, "alpha": 0.6, **looks}
+    ax.plot(x, np.transpose(draws), **looks)[0].set_label(label)
     return ax
 
 
@@ -73,7 +74,7 @@ def density(claim: Any, draws: ArrayLike, ax: "Axes | None" = None, *, label: st
     """A histogram of scalar draws under the density of ``claim``, which has a ``pdf`` method."""
     ax, values = _axes(ax), np.ravel(draws)
     low, high = np.quantile(values, [0.0005, 0.9995])
-    ax.hist(values, 40, (low, high), density=True, color=SAMPLED, alpha=0.45, label="draws")
+    ax.hist(values, 40, range=(low, high), density=True, color=SAMPLED, alpha=0.45, label="draws")
     grid = np.linspace(low, high, 200)
     ax.plot(grid, claim.pdf(grid), color=EXACT, linewidth=2, label=label)
     ax.set_ylabel("density")

@@ -49,14 +49,17 @@ def run(
 def run_study(study: Study) -> Report:
     if {"observed", "learned"} & study.model.arguments().keys():
         raise InputError("This model has already seen data, which PyMC needs too. Pass the prior, with all the rows.")
-    trial = Trial(study.sampling)
+    trial = Trial(study.sampling, adjective="exact")
     with trial.timed("Exact posterior"):
         fit = Fit(study)
         exact = fit.findings()
-    compared = _compare(trial, fit) if study.draws is None else _judge_own_draws(trial, fit)
+    compared = _compare(trial, fit) if study.draws is None else None
+    if study.draws is not None:
+        _judge_own_draws(trial, fit)
     if study.has_own_function:
         trial.notes.append(
-            "The basis is your own function. It crossed to PyMC as a matrix, so it is not checked, and no study file can rerun it."
+            "The basis is your own function. It crossed to PyMC as a matrix, so it is not checked, "
+            "and no study file can rerun it."
         )
     extra = compared.findings if compared else []
     opening = replace(exact, sections=lambda: opening_sections(fit, compared))

@@ -48,7 +48,7 @@ def study_files(study: Study) -> dict[str, bytes]:
         files[f"study-{name}.parquet"] = content = parquet_bytes(columns)
         return {"file": f"study-{name}.parquet", "sha256": hashlib.sha256(content).hexdigest()}
 
-    roles = {"formula": data.formula} if data.formula else {"y": data.target, "x": list(data.inputs)}
+    roles: dict[str, Any] = {"formula": data.formula} if data.formula else {"y": data.target, "x": list(data.inputs)}
     roles |= {"noise_sd": data.noise, "holdout": data.holdout, "left_out": list(data.left_out)}
     roles["categories"] = [name for name, column in data.columns.items() if kind(column) == "text"]
     document = {
@@ -132,7 +132,7 @@ def _check(table: Mapping[str, Any], place: str) -> None:
 def _dataset(table: dict[str, Any], folder: Path, is_pair: bool) -> Dataset:
     from compare.data.selection import Roles, select
 
-    if is_pair and (name := table.get("y")) in table.get("columns", ()):
+    if is_pair and (name := table.get("y", "")) in table.get("columns", ()):
         return Dataset(columns={name: np.atleast_1d(finite(table["columns"][name], name))}, target=name)
     roles = Roles(
         y=table.get("y"),

@@ -30,11 +30,14 @@ _BLAME_THE_SAMPLER = "The algebra holds, so the claim is right and the fault lie
 
 
 class Trial:
-    def __init__(self, sampling: Sampling) -> None:
-        self.sampling = sampling
+    def __init__(self, sampling: Sampling, adjective: str = "claimed") -> None:
+        """``adjective`` is what the page calls the distributions under test."""
+        self.sampling, self._adjective = sampling, adjective
         self.checks: list[Check] = []
         self.notes: list[str] = []
         """What was compared, where that is less than everything."""
+        self.noise_sd: float | None = None
+        """The model's one fixed noise sd, if it has one. It helps to name mistakes."""
         self.results: list[DrawsResult] = []
         self._diagnosis: Diagnosis | None = None
         self._record: dict[str, Any] = {"seed": sampling.seed}
@@ -71,13 +74,12 @@ class Trial:
         claim: Claim,
         log_evidence: float | None,
         *,
-        noise_sd: float | None = None,
         near: Sampler | None = None,
     ) -> None:
         with self.timed("Algebra"):
             probed = probe(target, claim, self._rng, near)
             shape, *evidence = check_identity(probed, log_evidence)
-        self.add(shape, lambda: explain_identity(probed, self._rng, noise_sd))
+        self.add(shape, lambda: explain_identity(probed, self._rng, self.noise_sd))
         for check in evidence:
             self.evidence(check)
 
@@ -113,18 +115,22 @@ class Trial:
         statuses = {check.status for check in self.checks} - {Status.SKIPPED}
         for result in results:
             if statuses == {Status.PASSED} and result.check.name in proven:
-                self.add(result.check, lambda: explain_draws(result).after(_BLAME_THE_SAMPLER))  # noqa: B023
+                self.add(result.check, lambda: explain_draws(result, self.noise_sd).after(_BLAME_THE_SAMPLER))  # noqa: B023
             else:
-                self.add(result.check, lambda: explain_draws(result))  # noqa: B023
+                self.add(result.check, lambda: explain_draws(result, self.noise_sd))  # noqa: B023
             if result.stuck and not self._diagnosis:
-                self._diagnosis = explain_draws(result)
+                self._diagnosis = explain_draws(result, self.noise_sd)
         self.results += results
         self._diverging = diverging
 
     def report(self, title: str, before: Sequence[Findings] = (), after: Sequence[Findings] = ()) -> Report:
         """``before`` and ``after`` stand around the sections on the draws."""
         found, results = self._diagnosis or Diagnosis(), self.results
-        own = Findings(record={"sampling": self._record}, notes=self.notes, sections=lambda: draws_sections(results))
+        own = Findings(
+            record={"sampling": self._record},
+            notes=self.notes,
+            sections=lambda: draws_sections(results, self._adjective),
+        )
         return Report(
             title=title,
             checks=self.checks,

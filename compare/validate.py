@@ -56,6 +56,7 @@ def check_posterior(
     refuse_unknown(names, density.free + density.deterministics, "The model has no variable")
     parsed = Claim(claim, density.shapes(names))
     trial = Trial(Sampling(seed=seed, sampler=sampler, max_draws=max_draws, tolerance=tolerance or SAMPLED_HERE))
+    trial.noise_sd = density.normal_sds()[1]
     proven = _identity(
         trial, density, parsed, None if log_evidence is None else float(finite(log_evidence, "log_evidence"))
     )

@@ -72,6 +72,8 @@ def compare_draws(
     bounds = tests.bounds(reach) + draws.raw_bounds(reach)
     rejected = [s for s in tests.statistics if s.p_value < rules.false_alarm / tests.count]
     (mean, sd), strongest = worst_errors(bounds), tests.statistics[0]
+    if mean > 0.3 or sd > 0.5:  # The shape statistics fire too, but only as a side effect.
+        rejected.sort(key=lambda statistic: statistic.kind in ("skew", "tails"))
     measures |= {
         "min_ess": min(s.ess for s in tests.means + tests.squares),
         "adjusted_p_value": min(1.0, strongest.p_value * tests.count),
@@ -88,7 +90,8 @@ def compare_draws(
     if trouble:
         return result(Status.INCONCLUSIVE, trouble, bounds=bounds, bad_chains=True)
     if rejected:
-        summary = f"The {strongest.kind} of {strongest.label} is {abs(strongest.z):.0f} standard errors from the claim."
+        kind, label = rejected[0][:2]
+        summary = f"The draws miss the claimed {kind} of {label} by {abs(rejected[0].z):,.0f} standard errors."
         return result(Status.FAILED, summary, bounds=bounds, rejected=rejected)
     limits = f"means within {mean:.2g} sd and sds within {sd:.1%}"
     if within:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analytic.inputs import Array
 from compare.checks.target import NotApplicable, Target, Terms
@@ -34,7 +35,7 @@ class Probe:
     own: int
     """How many of the first points are the claim's own."""
 
-    def _usable(self, claimed: Array, joint: Array) -> Array:
+    def _usable(self, claimed: Array, joint: Array) -> NDArray[np.bool_]:
         return np.asarray(np.isfinite(claimed) & np.isfinite(joint) & np.isfinite(self.noise))
 
     def gaps(self, claimed: Array, joint: Array) -> tuple[float, Array, Array]:

@@ -92,7 +92,7 @@ class Target:
         def miss(hidden: Array) -> Array:
             free = self._free(point, hidden[None])
             found = np.concatenate([value.ravel() for value in self._function(free)])[self._coordinates]
-            return found - wanted + (0.0 if self.density.terms(free)[0][0] > -np.inf else np.inf)
+            return np.asarray(found - wanted + (0.0 if self.density.terms(free)[0][0] > -np.inf else np.inf))
 
         hidden = np.concatenate([self.density.start[name].ravel() for name in self._hidden])
         gap = miss(hidden)

@@ -135,7 +135,7 @@ class EllipticalLaw(_OurLaw):
         marginal = np.where(scale > 0, (values - self.mean) / np.where(scale > 0, scale, 1.0), np.nan)
         if isinstance(self.distribution, StudentT):
             df, before = self.distribution.df, np.cumsum(white**2, axis=1) - white**2
-            freedom = df + np.arange(white.shape[1])
+            freedom = np.arange(white.shape[1], dtype=np.float64) + df
             white, marginal = _t_scores(white * np.sqrt(freedom / (df + before)), freedom), _t_scores(marginal, df)
         return Scores(white, components, marginal if self.size > 1 else None)
 
@@ -255,7 +255,9 @@ class SharesLaw(KnownLaw):
 
     def outside(self, values: Array, step: Array) -> Array:
         slack = 1e-9 + (0 if self.is_discrete else 10 * step.sum())
-        return np.asarray(self._margins.outside(values, step) | (np.abs(values.sum(axis=1) - self._total) > slack))
+        return np.asarray(
+            np.logical_or(self._margins.outside(values, step), np.abs(values.sum(axis=1) - self._total) > slack)
+        )
 
     def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
         law, parts = self._breaks(values)

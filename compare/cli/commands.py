@@ -1,5 +1,6 @@
 """What each subcommand does."""
 
+import contextlib
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
@@ -104,10 +105,8 @@ def _table_study(options: Namespace) -> Study:
     from compare.modelling import Options, choose_model
 
     sampling, noise = _sampling(options, Sampling()), options.noise_sd
-    try:
+    with contextlib.suppress(ValueError):
         noise = noise and float(noise)
-    except ValueError:
-        pass
     if isinstance(noise, float) and not 0 < noise < float("inf"):
         raise InputError(f"--noise-sd must be positive, but got {options.noise_sd}.")
     column = noise if isinstance(noise, str) else None

@@ -1,5 +1,6 @@
 """Every way in which a column of text can be read as dates. Parsing is strict, and pandas does it."""
 
+import calendar
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -17,19 +18,10 @@ _FORMATS = {
     "mdy": ["%m %d %Y", "%m %d %y"],
 }
 _PLAIN = [
-    "%Y %m %d",
-    "%Y %m",
-    "%m %Y",
-    "%d %b %Y",
-    "%b %d %Y",
-    "%Y %b %d",
-    "%b %Y",
-    "%Y %b",
-    "%d %b %y",
-    "%b %d %y",
-    "%b %y",
+    *("%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d"),
+    *("%b %Y", "%Y %b", "%d %b %y", "%b %d %y", "%b %y"),
 ]
-_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+_MONTHS = [name.lower() for name in calendar.month_name[1:]]
 
 
 def readings(cells: Sequence[str], order: str | None) -> list[Column]:

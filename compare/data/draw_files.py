@@ -115,4 +115,5 @@ def _gathered(columns: Columns, path: Path) -> Draws:
         stack = np.stack([parts[index] for index in sorted(parts)], axis=-1)
         values[name] = stack.reshape(*stack.shape[:2], *shape)
     diverging = [values.pop(name) for name in _DIVERGING if name in values]
-    return Draws({name: value for name, value in values.items() if not name.endswith("__")}, *diverging[:1])
+    kept = {name: value for name, value in values.items() if not name.endswith("__")}
+    return Draws(kept, diverging[0] if diverging else None)

@@ -88,9 +88,8 @@ def read_sheet(path: Path, wanted: Sequence[str], reading: Reading) -> Sheet:
     else:
         parts = _delimited(content, source, wanted, reading.encoding)
     _refuse_oversized(source, len(parts["cells"][0]), len(parts["names"]))
-    return Sheet(
-        **parts | {"names": [" ".join(name.split()) for name in parts["names"]]}, reading=reading, source=source
-    )
+    parts["names"] = [" ".join(name.split()) for name in parts["names"]]
+    return Sheet(**parts, reading=reading, source=source)
 
 
 def _refuse_oversized(source: str, rows: int, columns: int) -> None:

@@ -10,10 +10,13 @@ class Cause(StrEnum):
     PRECISION_FOR_COVARIANCE = "precision for covariance"
     PRIOR_LEFT_OUT = "prior left out"
     PRIOR_COUNTED_TWICE = "prior counted twice"
+    PRIOR_MEAN_LEFT_OUT = "prior mean left out"
     DATA_LEFT_OUT = "data left out"
     DATA_COUNTED_TWICE = "data counted twice"
     NOISE_LEFT_OUT = "noise left out"
     NOISE_COUNTED_TWICE = "noise counted twice"
+    ONLY_THE_NOISE = "only the noise"
+    FACTOR_OF_TWO = "factor of two"
     CORRELATIONS_DROPPED = "correlations dropped"
     GAUSSIAN_FOR_STUDENT_T = "Gaussian for Student-t"
     RATE_FOR_SCALE = "rate for scale"
@@ -29,11 +32,14 @@ _MEANING = {
     Cause.PRECISION_FOR_COVARIANCE: "a precision stands where a covariance belongs, or the reverse",
     Cause.PRIOR_LEFT_OUT: "the claim is the likelihood alone",
     Cause.PRIOR_COUNTED_TWICE: "the claim is the likelihood times the prior squared",
+    Cause.PRIOR_MEAN_LEFT_OUT: "the claim is the posterior under a prior centred on zero",
+    Cause.ONLY_THE_NOISE: "the claim leaves out the uncertainty about the function",
+    Cause.FACTOR_OF_TWO: "one log density is twice the other, as from a lost ½ or a squared acceptance ratio",
     Cause.DATA_LEFT_OUT: "the claim is still the prior",
     Cause.DATA_COUNTED_TWICE: "the claim is the prior times the likelihood squared",
     Cause.NOISE_LEFT_OUT: "the claim lacks the same independent variance in every component",
     Cause.NOISE_COUNTED_TWICE: "the claim has the noise's variance once too often",
-    Cause.CORRELATIONS_DROPPED: "the claim treats dependent quantities as independent. If you meant only each "
+    Cause.CORRELATIONS_DROPPED: "one side treats dependent quantities as independent. If you meant only each "
     "variable's own distribution, wrap the claim in compare.Marginals",
     Cause.GAUSSIAN_FOR_STUDENT_T: "the tails are those of a t, as when a variance is estimated and not known",
     Cause.RATE_FOR_SCALE: "SciPy's scale is one over the rate",

@@ -96,26 +96,27 @@ def describe(implied: Implied, labels: Sequence[str], source: str) -> Iterator[s
     claimed_sd, sd = (np.sqrt(np.maximum(matrix.diagonal(), 1e-300)) for matrix in (claimed_cov, cov))
     shift, ratio = (claimed_mean - mean) / sd, claimed_sd / sd
     change = claimed_cov / np.outer(claimed_sd, claimed_sd) - cov / np.outer(sd, sd)
+    np.fill_diagonal(change, 0.0)
     sizes = [float(np.nanmax(np.abs(part), initial=0.0)) for part in (shift, np.log(ratio), change)]
-    shown = [size > max(max(sizes) / 5, 1e-9) for size in sizes]
+    shown = [size > max(min(max(sizes) / 5, 0.5), 1e-9) for size in sizes]
     about = "" if is_exact else "about "
     if shown[0]:
-        j = np.nanargmax(np.abs(shift))
+        j = int(np.nanargmax(np.abs(shift)))
         digits = int(np.clip(2 + np.log10(abs(mean[j] / (claimed_mean[j] - mean[j])) + 1), 3, 12))
         yield (
             f"The claimed mean of {labels[j]} is {abs(shift[j]):.2g} sd too {'high' if shift[j] > 0 else 'low'}: "
             f"{claimed_mean[j]:.{digits}g}, where {source} {about}{mean[j]:.{digits}g}."
         )
     if shown[1]:
-        j = np.nanargmax(np.abs(np.log(ratio)))
+        j = int(np.nanargmax(np.abs(np.log(ratio))))
         fold = max(ratio[j], 1 / ratio[j])
-        amount = f"{fold:.3g} times" if fold >= 2 else f"{100 * abs(ratio[j] - 1):.2g}%"
+        amount = "far" if fold > 1e100 else f"{fold:.3g} times" if fold >= 2 else f"{100 * abs(ratio[j] - 1):.2g}%"
         yield (
             f"The claimed sd of {labels[j]} is {amount} too {'large' if ratio[j] > 1 else 'small'}: "
-            f"{claimed_sd[j]:.4g}, where {source} {about}{sd[j]:.4g}."
+            f"{np.sqrt(claimed_cov[j, j]):.4g}, where {source} {about}{sd[j]:.4g}."
         )
     if shown[2] and (is_exact or sizes[2] > 0.15):
-        i, j = np.unravel_index(np.nanargmax(np.abs(change)), change.shape)
+        i, j = divmod(int(np.nanargmax(np.abs(change))), len(change))
         actual = cov[i, j] / sd[i] / sd[j]
         yield (
             f"The claimed correlation of {labels[i]} and {labels[j]} is {round(actual + change[i, j], 3) + 0:.3g}, "

@@ -17,8 +17,7 @@ from compare.diagnosis.repairs import as_elliptical, elliptical_repairs, repairs
 
 def explain_identity(probed: Probe, rng: np.random.Generator, noise_sd: float | None = None) -> Diagnosis:
     claim = probed.claim
-    prior_sd, model_noise_sd = probed.target.density.normal_sds()
-    noise_sd = noise_sd or model_noise_sd
+    prior_sd = probed.target.density.normal_sds()[0]
     causes = set(_misweighed(probed, prior_sd, noise_sd))
     if claim.is_bare:
         return diagnosis(_powers(probed), causes)
@@ -56,7 +55,13 @@ def _misweighed(probed: Probe, prior_sd: float | None, noise_sd: float | None) -
             (Cause.WRONG_SIGN, prior - likelihood),
             (Cause.WRONG_SIGN, likelihood - prior),
             (Cause.MISSING_JACOBIAN, prior + likelihood - change),
+            (Cause.FACTOR_OF_TWO, 2 * (prior + likelihood)),
+            (Cause.FACTOR_OF_TWO, (prior + likelihood) / 2),
         ]
+        start = probed.target.density.start
+        if start.keys() == probed.points.keys():
+            shifted = {name: value + start[name].ravel() for name, value in probed.points.items()}
+            joints.append((Cause.PRIOR_MEAN_LEFT_OUT, probed.target.terms(shifted).prior + likelihood))
         # A Gaussian term with the variance v in place of s² is the right one to the power s²/v.
         for sd, term, rest in ((prior_sd, prior, likelihood), (noise_sd, likelihood, prior)):
             if sd:
@@ -103,10 +108,8 @@ def _dropped_correlations(implied: Implied) -> bool:
 def _rounding(implied: Implied) -> list[str]:
     sd = np.sqrt(implied.cov.diagonal())
     condition = np.linalg.cond(implied.cov / np.outer(sd, sd))
-    error = max(
-        np.abs((implied.claimed_mean - implied.mean) / sd).max(),
-        np.abs(np.sqrt(implied.claimed_cov.diagonal()) / sd - 1).max(),
-    )
+    gaps = (implied.claimed_mean - implied.mean) / sd, (implied.claimed_cov - implied.cov) / np.outer(sd, sd)
+    error = max(np.abs(gap).max() for gap in gaps)
     if error > min(0.1, 1e3 * np.finfo(np.float64).eps * condition):
         return []
     return [

@@ -34,7 +34,10 @@ def explain_draws(result: DrawsResult, noise_sd: float | None = None) -> Diagnos
     lines, causes = list(_describe(result, flat)), set[Cause]()
     if not result.rejected or abs(result.rejected[0].z) >= _CLEAR_Z:
         causes = {cause for cause, repaired in repairs(claim, noise_sd) if fits(repaired)}
-        causes |= {Cause.MISSING_JACOBIAN for repaired in _tilted(claim) if fits(repaired)}
+        causes |= {cause for cause, repaired in _tilted(claim) if fits(repaired)}
+        causes |= {Cause.CORRELATIONS_DROPPED for repaired in _uncorrelated(claim) if fits(repaired)}
+        if any(map(fits, _widened(claim, flat, noise_sd))):
+            causes = {Cause.ONLY_THE_NOISE}
     if not causes and len(claim.known_laws) == len(claim.parts):
         for name, law in claim.known_laws.items():
             plain, fitted = _fitted(law, flat[name])
@@ -57,7 +60,7 @@ def _describe(result: DrawsResult, flat: dict[str, Array]) -> Iterator[str]:
         start += flat[name].shape[1]
     with np.errstate(all="ignore"):
         correlation = np.atleast_2d(np.corrcoef((claimed if claim.is_joint else drawn).T))
-    correlation = np.where(np.abs(correlation) < 0.07, 0.0, correlation)
+    correlation = np.where(np.abs(correlation) > 0.07, correlation, 0.0)
     implied = Implied(mean, correlation * np.outer(sd, sd), drawn.mean(axis=0), np.atleast_2d(np.cov(drawn.T)), False)
     strongest = result.rejected[0] if result.rejected else None
     if strongest and strongest.kind == "tails":
@@ -68,17 +71,36 @@ def _describe(result: DrawsResult, flat: dict[str, Array]) -> Iterator[str]:
         yield from describe(implied, [label for name in claim.parts for label in claim.labels(name)], "the draws have")
 
 
-def _tilted(claim: Claim) -> Iterator[Claim]:
-    """What a sampler on the log or logit scale draws from when it forgets the Jacobian."""
+def _tilted(claim: Claim) -> Iterator[tuple[Cause, Claim]]:
+    """What a sampler draws from when it forgets the Jacobian of a log or logit, or doubles the log density."""
     for name, law in claim.known_laws.items():
         if isinstance(law, IndependentLaw) and law.size == 1 and not law.is_discrete:
             low, high = law.quantiles(np.array([0.0, 1.0]))[:, 0]
             probabilities = special.ndtr(np.linspace(-7, 7, 2000))
             grid, first = np.unique(law.quantiles(probabilities)[:, 0], return_index=True)
             jacobian = (grid - low if np.isfinite(low) else 1.0) * (high - grid if np.isfinite(high) else 1.0)
-            if np.ndim(jacobian) and (jacobian > 0).all():
-                mass = np.diff(integrate.cumulative_trapezoid(1 / jacobian, probabilities[first], initial=0))
-                yield claim.replacing({name: stats.rv_histogram((mass, grid), density=False)})
+            density = np.gradient(probabilities[first], grid)
+            with np.errstate(all="ignore"):
+                tilts = [(Cause.MISSING_JACOBIAN, 1 / jacobian)] if np.ndim(jacobian) else []
+                tilts += [(Cause.FACTOR_OF_TWO, density), (Cause.FACTOR_OF_TWO, density**-0.5)]
+            for cause, tilt in tilts:
+                if np.isfinite(tilt).all():
+                    mass = np.diff(integrate.cumulative_trapezoid(tilt, probabilities[first], initial=0))
+                    yield cause, claim.replacing({name: stats.rv_histogram((mass, grid), density=False)})
+
+
+def _uncorrelated(claim: Claim) -> Iterator[Claim]:
+    """What a sampler draws from when it updates each component apart from the others."""
+    for name, law in claim.known_laws.items():
+        if law.size > 1 and isinstance(claimed := as_elliptical(law), Gaussian):
+            yield claim.replacing({name: with_matrix(claimed, np.diag(claimed.spread.variance))})
+
+
+def _widened(claim: Claim, flat: dict[str, Array], noise_sd: float | None) -> Iterator[Claim]:
+    """Where a claim's spread is exactly the model's noise: its mean, with the wider spread of the draws."""
+    for name, law in claim.known_laws.items():
+        if noise_sd and np.allclose(law.sd, noise_sd, 1e-9, 0) and flat[name].var(axis=0).mean() > noise_sd**2:
+            yield claim.replacing({name: Gaussian(mean=law.mean, cov=np.atleast_2d(np.cov(flat[name].T)))})
 
 
 def _fitted(law: KnownLaw, draws: Array) -> tuple[list[object], list[tuple[Cause, object]]]:

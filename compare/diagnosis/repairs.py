@@ -52,6 +52,8 @@ def elliptical_repairs(claimed: Elliptical, noise_sd: float | None) -> Iterator[
         (Cause.SD_FOR_VARIANCE, lambda: matrix / np.sqrt(np.outer(sd, sd))),
         (Cause.SD_FOR_VARIANCE, lambda: matrix @ matrix),
         (Cause.PRECISION_FOR_COVARIANCE, lambda: linalg.pinvh(matrix, rtol=1e-15)),
+        (Cause.FACTOR_OF_TWO, lambda: matrix * 2),
+        (Cause.FACTOR_OF_TWO, lambda: matrix / 2),
     ]
     if noise_sd:
         matrices += [

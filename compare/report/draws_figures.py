@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from analytic.inputs import Array
 from compare.report.style import EXACT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short
@@ -45,7 +46,7 @@ def _panels(figure: "Figure", axes: Any, tree: Any, dimension: str = "item", **a
     return PlotCollection(data, visuals, backend="matplotlib", **aes)
 
 
-def densities(components: Sequence[Component]) -> "Figure":
+def densities(components: Sequence[Component], word: str) -> "Figure":
     from arviz_plots import plot_dist
 
     figure, tree = new_figure(max(5, 2 * len(components)), 2.5), _tree([c.draws for c in components])
@@ -55,7 +56,7 @@ def densities(components: Sequence[Component]) -> "Figure":
     plot_dist(tree, plot_collection=_panels(figure, axes, tree), kind="kde", visuals=off | {"dist": look})
     for ax, component in zip(axes, components, strict=True):
         assert component.curve is not None
-        ax.fill_between(*component.curve, color=EXACT, alpha=0.3, linewidth=0, label="exact")
+        ax.fill_between(*component.curve, color=EXACT, alpha=0.3, linewidth=0, label=word)
         ends = [*component.curve[0][[0, -1]], *np.quantile(component.draws, [0.005, 0.995])]
         ax.set(xlabel=short(component.label), yticks=[], xlim=(min(ends), max(ends)), ylim=(0, None))
         ax.locator_params("x", nbins=3)
@@ -63,7 +64,7 @@ def densities(components: Sequence[Component]) -> "Figure":
     return legend(figure, axes[0])
 
 
-def forest(components: Sequence[Component]) -> "Figure":
+def forest(components: Sequence[Component], word: str) -> "Figure":
     """Every component on one axis, measured from its exact median in units of its exact spread."""
     import xarray as xr
     from arviz_plots import plot_forest
@@ -80,17 +81,17 @@ def forest(components: Sequence[Component]) -> "Figure":
     options = {"ci_kind": "eti", "ci_probs": (0.5, 0.95), "point_estimate": "median", "labels": [], "combined": True}
     plot_forest(tree, plot_collection=panels, visuals=looks | {"remove_axis": False, "ticklabels": False}, **options)
     rows = np.arange(count)
-    for (low, high), alpha, label in (((0, 4), 0.15, "exact 95%"), ((1, 3), 0.3, "exact 50%")):
+    for (low, high), alpha, label in (((0, 4), 0.15, f"{word} 95%"), ((1, 3), 0.3, f"{word} 50%")):
         width = exact[:, high] - exact[:, low]
         ax.barh(rows, width, 0.7, exact[:, low], color=EXACT, alpha=alpha, zorder=0, label=label)
     ax.plot([], [], color=SAMPLED, marker="o", label="draws: median, 50% and 95%")
     ax.set_yticks(rows, [short(c.label) for c in components])
-    ax.set(ylim=(count - 0.4, -0.6), xlabel="distance from the exact median, in exact sds")
+    ax.set(ylim=(count - 0.4, -0.6), xlabel=f"distance from the {word} median, in {word} sds")
     ax.use_sticky_edges = False
     return legend(figure, ax)
 
 
-def traces(components: Sequence[Component], step: int) -> "Figure":
+def traces(components: Sequence[Component], step: int, word: str) -> "Figure":
     from arviz_plots import plot_trace
 
     figure, tree = new_figure(8, 2.6), _tree([c.draws for c in components])
@@ -102,7 +103,7 @@ def traces(components: Sequence[Component], step: int) -> "Figure":
         for chain, line in enumerate(ax.lines):
             line.set_label(f"chain {chain}")
         for i, edge in enumerate(component.quantiles[[0, 4]]):
-            ax.axhline(edge, color=EXACT, linewidth=1.5, label=None if i else "exact 95%")
+            ax.axhline(edge, color=EXACT, linewidth=1.5, label=None if i else f"{word} 95%")
         ax.set(ylabel=short(component.label), xlabel="draw" if step == 1 else f"draw (one in {step} shown)")
     return legend(figure, axes[0])
 
@@ -131,13 +132,13 @@ def rank_ecdfs(labels: Sequence[str], ranks: Array) -> "Figure":
     rows = -(-len(labels) // columns)
     figure, tree = new_figure(max(5, 2.7 * columns), 0.5 + 2.3 * rows), _tree(list(ranks[:, None]), "prior_sbc")
     axes = figure.subplots(rows, columns, squeeze=False).ravel()
-    off = dict.fromkeys(["title", "xlabel", "ylabel", "remove_axis"], False)
-    looks = {"ecdf_lines": {"color": SAMPLED, "label": "ranks"}, "credible_interval": {"color": EXACT, "alpha": 0.2}}
-    # ArviZ 1 draws the envelope only on request, and 0.8 knows nothing else.
-    method = {"method": "envelope"} if "method" in plot_ecdf_pit.__code__.co_varnames else {}
-    plot_ecdf_pit(tree, plot_collection=_panels(figure, axes[: len(labels)], tree), visuals=off | looks, **method)
-    axes[0].fill_between([], [], color=EXACT, alpha=0.2, label="99% envelope if calibrated")
+    off = dict.fromkeys(["title", "xlabel", "ylabel", "remove_axis", "credible_interval"], False)
+    looks = {"ecdf_lines": {"color": SAMPLED, "label": "ranks"}}
+    plot_ecdf_pit(tree, plot_collection=_panels(figure, axes[: len(labels)], tree), visuals=off | looks)
+    reach = special.kolmogi(0.01) / np.sqrt(ranks.shape[1])
     for ax, label in zip(axes, labels, strict=False):
+        ax.axhspan(-reach, reach, color=EXACT, alpha=0.15, linewidth=0, label="99% envelope if calibrated")
+        ax.set_ylim(min(-1.3 * reach, ax.get_ylim()[0]), max(1.3 * reach, ax.get_ylim()[1]))
         ax.set(title=short(label), xlabel="rank of the truth", ylabel="ECDF less uniform")
     for ax in axes[len(labels) :]:
         ax.remove()

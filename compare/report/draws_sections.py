@@ -35,13 +35,13 @@ def draws_tree(results: Sequence[DrawsResult], diverging: Array | None) -> Any:
     return xr.DataTree.from_dict(groups)
 
 
-def draws_sections(results: Sequence[DrawsResult]) -> list[Section]:
-    found = [(name, component, exact) for result in results for name, component, exact in _components(result)]
-    if not found or found[0][1].draws.shape[1] < 8:
+def draws_sections(results: Sequence[DrawsResult], word: str) -> list[Section]:
+    found = [pair for result in results for pair in _components(result)]
+    if not found or found[0][0].draws.shape[1] < 8:
         return []
-    table = _summary([component for _, component, _ in found], [exact for *_, exact in found])
-    varied = [(name, c) for name, c, _ in found if c.quantiles[3] > c.quantiles[1] and np.ptp(c.draws) > 0]
-    blocks: list[Block] = [table, *_pictures(varied)]
+    table = _summary([component for component, _ in found], [exact for _, exact in found], word)
+    varied = [c for c, _ in found if c.quantiles[3] > c.quantiles[1] and np.ptp(c.draws) > 0]
+    blocks: list[Block] = [table, *_pictures(varied, word)]
     groups = {result.check.name: _bounds(result) for result in results if result.bounds}
     if groups:
         tolerance = next(result.check.measures["tolerance"] for result in results if result.bounds)
@@ -50,10 +50,10 @@ def draws_sections(results: Sequence[DrawsResult]) -> list[Section]:
             "Agreement needs every bar inside the grey band."
         )
         blocks.append(Picture("Errors against their tolerance", how, partial(figures.errors, groups, tolerance)))
-    return [Section("Draws beside the exact answer", blocks)]
+    return [Section(f"Draws beside the {word} answer", blocks)]
 
 
-def _components(result: DrawsResult) -> Iterator[tuple[str, Component, tuple[float, float]]]:
+def _components(result: DrawsResult) -> Iterator[tuple[Component, tuple[float, float]]]:
     """Some components of each variable, each with its exact mean and sd."""
     claim, simulated = result.claim, None
     for name in claim.parts:
@@ -70,14 +70,14 @@ def _components(result: DrawsResult) -> Iterator[tuple[str, Component, tuple[flo
             curve = None
             if knots is not None and (np.diff(knots[:, j]) > 0).all():
                 curve = (knots[1:, j] + knots[:-1, j]) / 2, np.diff(_CURVE) / np.diff(knots[:, j])
-            yield name, Component(labels[j], draws[..., j], quantiles[:, j], curve), (mean[j], sd[j])
+            yield Component(labels[j], draws[..., j], quantiles[:, j], curve), (mean[j], sd[j])
 
 
 def _knots(law: KnownLaw) -> Array | None:
     return None if law.is_discrete else law.quantiles(_CURVE)
 
 
-def _summary(components: Sequence[Component], exact: Sequence[tuple[float, float]]) -> Table:
+def _summary(components: Sequence[Component], exact: Sequence[tuple[float, float]], word: str) -> Table:
     import xarray as xr
     from arviz_stats import summary
 
@@ -97,25 +97,24 @@ def _summary(components: Sequence[Component], exact: Sequence[tuple[float, float
         ]
         for c, (mean, sd), row in zip(components, exact, table.itertuples(), strict=True)
     ]
-    columns = "quantity", "exact mean", "mean", "exact sd", "sd", "MCSE of mean", "bulk ESS", "R-hat"
-    return Table(columns, rows, "ArviZ's summary beside the exact values")
+    columns = "quantity", f"{word} mean", "mean", f"{word} sd", "sd", "MCSE of mean", "bulk ESS", "R-hat"
+    return Table(columns, rows, f"ArviZ's summary beside the {word} values")
 
 
-def _pictures(varied: Sequence[tuple[str, Component]]) -> Iterator[Picture]:
-    components = [component for _, component in varied]
+def _pictures(components: Sequence[Component], word: str) -> Iterator[Picture]:
     if not components:
         return
     if smooth := [c for c in components if c.curve is not None and np.ptp(c.draws, axis=1).all()]:
         shown = [smooth[i] for i in np.arange(len(smooth))[spread(len(smooth), 4)]]
-        how = "The dashed line, estimated from the draws, should follow the edge of the shaded exact density."
-        yield Picture("Densities", how, partial(figures.densities, shown))
+        how = "The dashed line, estimated from the draws, should follow the edge of the shaded density."
+        yield Picture("Densities", how, partial(figures.densities, shown, word))
     shown = [components[i] for i in np.arange(len(components))[spread(len(components), 14)]]
     how = "Each line should end where its pale bar does, and its thick part where the darker bar does."
-    yield Picture("Intervals", how, partial(figures.forest, shown))
+    yield Picture("Intervals", how, partial(figures.forest, shown, word))
     step = max(1, components[0].draws.shape[1] // 200)
     shown = [c._replace(draws=c.draws[:4, ::step]) for c in (components[0], components[-1])[: len(components)]]
-    how = "Healthy chains overlap, without drift or flat stretches, and leave the exact lines one time in twenty."
-    yield Picture("Chains", how, partial(figures.traces, shown, step))
+    how = "Healthy chains overlap, without drift or flat stretches, and pass the two lines one time in twenty."
+    yield Picture("Chains", how, partial(figures.traces, shown, step, word))
 
 
 def _bounds(result: DrawsResult) -> dict[str, Array]:

@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 
 
 def mathml(latex: str, display: str = "block") -> Markup:
-    return Markup(convert(latex, display=display))
+    # latex2mathml writes an ASCII tilde for \sim, and a prime that floats too high.
+    return Markup(
+        convert(latex.replace("'", "′"), display=display)
+        .replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")
+        .replace("&#x0007E;</mo>", "∼</mo>")
+    )
 
 
 @cache

@@ -44,12 +44,22 @@ def effects(found: Sequence[Effect], target: str, seen: Points | None, held_out:
                 plots.data(*seen, ax, zorder=1.5)
             if held_out:
                 plots.data(*held_out, ax, label="held out", color=PALETTE[2], marker="D", markersize=3.5)
-            if len(found) > 1 and kind(effect.path) == "number":
-                ax.locator_params("x", nbins=4)
+            if len(found) > 1:
+                _few_ticks(ax, effect.path)
         ax.set(xlabel=short(effect.name), ylabel="" if i % columns else short(target))
     for ax in axes[len(found) :]:
         ax.remove()
     return legend(figure, max(axes[: len(found)], key=lambda ax: len(ax.get_legend_handles_labels()[0])))
+
+
+def _few_ticks(ax: Any, along: Column) -> None:
+    from matplotlib import dates
+
+    if kind(along) == "date":
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    else:
+        ax.locator_params("x", nbins=4 if np.abs(along).max() < 1e4 else 2)
 
 
 def _categories(ax: Any, effect: Effect) -> None:
@@ -81,6 +91,6 @@ def goodness(y: Array, mean: Array, z: Array, along: Column, names: tuple[str, s
     coverage.set(xlabel="interval (%)", ylabel="rows inside (%)")
     predicted.plot([], [], color=SAMPLED, label="coverage")
     predicted.fill_between([], [], color=GUIDE, alpha=0.15, label="95% of rows belong here")
-    for ax in (predicted, coverage, *([residuals] if kind(along) == "number" else [])):
-        ax.locator_params(nbins=4)
+    for ax, column in ((predicted, y), (residuals, along), (coverage, nominal)):
+        _few_ticks(ax, column)
     return legend(figure, predicted)

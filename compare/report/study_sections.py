@@ -8,13 +8,13 @@ import numpy as np
 
 from compare.data.columns import Columns, kind, take
 from compare.data.dataset import spread
-from compare.fit import Fit, numbers_of
+from compare.fit import Fit, settings_table
 from compare.report import study_figures as figures
 from compare.report.bands import Bands
 from compare.report.document import Block, Maths, Picture, Section, Table
 from compare.report.report import Findings
 from compare.report.study_figures import Effect
-from compare.setups import parts_of
+from compare.setups import parts_of, type_name
 
 if TYPE_CHECKING:
     from compare.routes.common import Compared
@@ -88,11 +88,8 @@ def closing_sections(fit: Fit, findings: Sequence[Findings]) -> list[Section]:
     record = {key: value for part in findings for key, value in part.record.items()}
     evidence = "The prior is improper, so there is no evidence."
     model: list[Block] = [
-        *(
-            Maths(line)
-            for line in dict.fromkeys(line for part in parts_of(fit.model) for line in part.formula.splitlines())
-        ),
-        Table(["setting", "value"], list(numbers_of(fit.model))),
+        *map(Maths, dict.fromkeys(_formulas(fit.model))),
+        settings_table(fit.model),
         evidence if fit.log_evidence is None else f"The log evidence is {fit.log_evidence:,.4f}.",
         *(table for table in (fit.estimates, fit.ranking) if table and table.rows),
     ]
@@ -113,7 +110,15 @@ def _goodness(fit: Fit, elpd: dict[str, Any] | None) -> Iterator[Block]:
     if len(fit.data.inputs) > 1 or kind(along) == "text" or len(along) != len(scores.y):
         name, along = "predicted from the others", scores.mean
     how = "Points should hug the diagonal, residuals should show no pattern, and coverage should follow its line."
-    arrays = (array[kept] for array in (scores.y, scores.mean, scores.z, along))
+    arrays = scores.y[kept], scores.mean[kept], scores.z[kept], along[kept]
     yield Picture(
         "Each row predicted from the others", how, partial(figures.goodness, *arrays, (fit.data.design.target, name))
     )
+
+
+def _formulas(model: Any) -> Iterator[str]:
+    for part in parts_of(model):
+        name = type_name(type(part)).replace("_", " ")
+        yield from (
+            line.replace("k =", rf"k_\text{{{name}}} =", line.startswith("k =")) for line in part.formula.splitlines()
+        )

@@ -16,7 +16,7 @@ def cell_text(value: Any, digits: int = 5) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, bool | str):
-        return str(value)
+        return str(value).lower() if isinstance(value, bool) else value
     if isinstance(value, int) or 10**digits <= abs(value) < 1e15:
         return f"{value:,.0f}"
     return f"{value:.{digits}g}"

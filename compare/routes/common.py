@@ -40,7 +40,7 @@ def twin_arguments(study: Study, rows: Rows, at: Array, model: Any = None) -> di
 def some_places(trial: Trial, places: Array, limit: int, check: str) -> Array:
     if len(places) > limit:
         trial.notes.append(f"{check} cover {limit} of the {len(places):,} places asked for, evenly spaced.")
-    return places[spread(len(places), limit)]
+    return np.asarray(places[spread(len(places), limit)])
 
 
 def some_rows(trial: Trial, fit: Fit, limit: int, route: str) -> tuple[Rows, Any]:

@@ -27,8 +27,8 @@ def compare_linear(trial: Trial, fit: Fit) -> common.Compared:
         claim = {"variance": posterior.noise_variance, "w": lambda variance: posterior.weights_given(variance)}
         parameters["variance"], shapes["variance"] = posterior.noise_variance, ()
     joint = Claim(claim, shapes, {"w": names})
-    noise_sd = getattr(fit.model, "noise_sd", None) if twin.noise_sd is None else None
-    trial.identity(Target(Density(twin.model()), joint), joint, fit.log_evidence, noise_sd=noise_sd)
+    trial.noise_sd = getattr(fit.model, "noise_sd", None) if twin.noise_sd is None else None
+    trial.identity(Target(Density(twin.model()), joint), joint, fit.log_evidence)
     if fit.log_evidence is None:
         trial.skip("Evidence", "The prior is improper, so there is none.")
     with trial.timed("Algebra"):

@@ -1,0 +1,60 @@
+"""Broken samplers, aimed at a right claim."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from analytic import Gaussian
+from analytic.inputs import Array
+from compare.diagnosis.causes import Cause
+from compare.mistakes.case import Case, mistake
+
+_CHAINS, _DRAWS, _THIN = 4, 2000, 4
+_SHAPE, _RATE = 6.0, 2.0
+
+
+def _log_gamma(rate: Array) -> Array:
+    return (_SHAPE - 1) * np.log(rate) - _RATE * rate
+
+
+def _metropolis(log_ratio: Callable[[Array, Array], Array], steps: Array | float = 1.0) -> Case:
+    """A random walk on the log of a Gamma(6, 2) variable. ``log_ratio`` takes the proposal and the current value."""
+    from scipy import stats
+
+    rng, value = np.random.default_rng(0), np.full(_CHAINS, _SHAPE / _RATE)
+    draws = np.empty((_CHAINS, _DRAWS * _THIN))
+    for i in range(draws.shape[1]):
+        proposal = value * np.exp(steps * rng.normal(size=_CHAINS))
+        draws[:, i] = value = np.where(np.log(rng.random(_CHAINS)) < log_ratio(proposal, value), proposal, value)
+    return Case(claim={"rate": stats.gamma(_SHAPE, scale=1 / _RATE)}, draws=lambda: {"rate": draws[:, ::_THIN]})
+
+
+@mistake(Cause.MISSING_JACOBIAN)
+def sampler_without_jacobian(wrong: bool) -> Case:
+    """Metropolis on the log scale, without the Jacobian."""
+    return _metropolis(lambda new, old: _log_gamma(new) - _log_gamma(old) + (not wrong) * np.log(new / old))
+
+
+@mistake(Cause.FACTOR_OF_TWO)
+def wrong_acceptance_ratio(wrong: bool) -> Case:
+    """Metropolis that accepts on a difference of deviances, which is twice the log ratio."""
+    return _metropolis(lambda new, old: (1 + wrong) * (_log_gamma(new) - _log_gamma(old)) + np.log(new / old))
+
+
+@mistake(Cause.STUCK_CHAIN)
+def stuck_chain(wrong: bool) -> Case:
+    """one chain whose step size has collapsed to zero."""
+    steps = np.array([1.0, 1.0, 1.0, 0.0 if wrong else 1.0])
+    return _metropolis(lambda new, old: _log_gamma(new) - _log_gamma(old) + np.log(new / old), steps)
+
+
+@mistake(Cause.CORRELATIONS_DROPPED)
+def gibbs_on_stale_values(wrong: bool) -> Case:
+    """a Gibbs sweep that conditions both variables on the last sweep's values."""
+    rng, correlation, draws = np.random.default_rng(0), 0.6, np.zeros((_CHAINS, _DRAWS + 1, 2))
+    for i in range(1, _DRAWS + 1):
+        for j in (0, 1):
+            other = draws[:, i - (wrong or j == 0), 1 - j]
+            draws[:, i, j] = rng.normal(correlation * other, np.sqrt(1 - correlation**2))
+    claim = Gaussian(mean=[0, 0], cov=[[1, correlation], [correlation, 1]])
+    return Case(claim={"w": claim}, draws=lambda: {"w": draws[:, 1:]})
