@@ -40,11 +40,12 @@ class Regression:
 
     def model(self) -> Any:
         """The PyMC model, on every row as given."""
-        numbers = {name: getattr(self, name) for name in ("design", "target", "noise", "prior_rows", "prior_target")}
-        numbers |= {"variance_prior": self.variance_prior or (0.0, 0.0)}
         with pm.Model() as model:
-            _declare(numbers, self.design.shape[1], self.variance_prior is not None, self.hyperpriors or {})
-            pm.Potential("constant", double(self.log_constant))
+            weights = pm.Flat("w", shape=self.design.shape[1])
+            prior_sd, noise_sd = _scales(self.hyperpriors or {}, self.variance_prior)
+            belief = pm.Normal.dist(double(self.prior_rows) @ weights, prior_sd)
+            pm.Potential("weights density", pm.logp(belief, self.prior_target).sum() + double(self.log_constant))
+            pm.Normal("y", double(self.design) @ weights, double(self.noise) * noise_sd, observed=self.target)
         return model
 
     def log_likelihood(self, weights: Array, noise_factor: Any) -> Array:
@@ -58,31 +59,35 @@ class Regression:
         return len(self.target) > max(256, 2 * self.design.shape[1])
 
 
-def _declare(numbers: Spec, size: int, unknown_variance: bool, hyperpriors: Spec) -> tuple[Any, Any]:
-    """The model's variables. Returns the weights and the multiplier on the noise."""
-    weights = pm.Flat("w", shape=size)
-    scales = substitute({"prior_sd": 1.0, "noise_sd": 1.0}, random_variables(hyperpriors))
-    if unknown_variance:
-        variance, prior = pm.HalfFlat("variance"), double(numbers["variance_prior"])
-        pm.Potential("variance density", -(prior[0] + 1) * pm.math.log(variance) - prior[1] / variance)
-        scales = dict.fromkeys(scales, pm.math.sqrt(variance))
-    belief = pm.Normal.dist(double(numbers["prior_rows"]) @ weights, double(scales["prior_sd"]))
-    pm.Potential("weights density", pm.logp(belief, numbers["prior_target"]).sum())
-    noise = double(numbers["noise"]) * scales["noise_sd"]
-    pm.Normal("y", double(numbers["design"]) @ weights, noise, observed=numbers["target"])
-    return weights, double(scales["noise_sd"])
+def _scales(hyperpriors: Spec, variance_prior: Any) -> tuple[Any, Any]:
+    """Multipliers of the prior's sd and the noise's, with their variables put in the current model."""
+    if variance_prior is None:
+        scales = substitute({"prior_sd": 1.0, "noise_sd": 1.0}, random_variables(hyperpriors))
+        return double(scales["prior_sd"]), double(scales["noise_sd"])
+    variance, (shape, scale) = pm.HalfFlat("variance"), map(double, variance_prior)
+    pm.Potential("variance density", -(shape + 1) * pm.math.log(variance) - scale / variance)
+    return (pm.math.sqrt(variance),) * 2
 
 
 @lru_cache(maxsize=16)
 def _compiled(size: int, unknown_variance: bool, hyperpriors: str, sampler: SamplerName) -> Sampler:
+    """The same density from stacked rows of unit noise. nutpie compiles code for each ``pm.Data``, so there are few."""
     with pm.Model(check_bounds=False) as model:
-        numbers = {name: pm.Data(name, np.eye(size)) for name in ("design", "prior_rows")}
-        numbers |= {name: pm.Data(name, np.zeros(size)) for name in ("target", "prior_target", "padding")}
-        numbers |= {"noise": 1.0, "variance_prior": pm.Data("variance_prior", np.ones(2))}
-        weights, noise = _declare(numbers, size, unknown_variance, json.loads(hyperpriors))
-        pm.Potential("padding density", -0.5 * pm.math.sum((numbers["padding"] * weights) ** 2))
+        weights = pm.Flat("w", shape=size)
+        squares = (
+            pm.Data("rows", np.eye(3 * size, size + 1)) @ pm.math.concatenate([weights, double(np.array([-1.0]))])
+        ) ** 2
         if unknown_variance or json.loads(hyperpriors):
-            pm.Potential("folded rows", -pm.Data("folded", np.zeros(1))[0] * pm.math.log(noise))
+            numbers = pm.Data("numbers", np.ones(4))
+            prior_sd, noise_sd = _scales(
+                json.loads(hyperpriors), (numbers[0], numbers[1]) if unknown_variance else None
+            )
+            pm.Potential("normaliser", -numbers[2] * pm.math.log(prior_sd) - numbers[3] * pm.math.log(noise_sd))
+            padding, prior, data = (
+                squares[part].sum() for part in (slice(size), slice(size, 2 * size), slice(2 * size, None))
+            )
+            squares = padding + prior / prior_sd**2 + data / noise_sd**2
+        pm.Potential("squares", -squares.sum() / 2)
     return Sampler(model, sampler)
 
 
@@ -105,18 +110,16 @@ class WeightSampler:
         padded = self._size
         if sampler == "nutpie" and not regression.hyperpriors:
             padded = max(_SMALLEST_COMPILED, 1 << (self._size - 1).bit_length())
-        padding = ((0, 0), (0, padded - self._size))
-        self._data = {
-            "design": np.pad(rows[:, :-1], padding),
-            "target": rows[:, -1],
-            "prior_rows": np.pad(prior[:, :-1], padding),
-            "prior_target": prior[:, -1],
-            "padding": (np.arange(padded) >= self._size).astype(float),
-        }
-        if unknown:
-            self._data["variance_prior"] = np.array(regression.variance_prior) / [1, self._unit**2]
-        if unknown or regression.hyperpriors:
-            self._data["folded"] = np.array([len(regression.target) - len(rows)], dtype=float)
+        is_scaled = unknown or bool(regression.hyperpriors)
+        # Rows that hold the padding's weights to N(0, 1), then the prior's, then the data's.
+        stack = np.zeros((2 * padded + len(rows), padded + 1))
+        stack[range(self._size, padded), range(self._size, padded)] = 1.0
+        columns = [*range(self._size), padded]
+        stack[padded : padded + len(prior), columns], stack[2 * padded :, columns] = prior, rows
+        self._data = {"rows": stack if is_scaled else stack[stack.any(axis=1)]}
+        if is_scaled:
+            shape, scale = regression.variance_prior or (0.0, 0.0)
+            self._data["numbers"] = np.array([shape, scale / self._unit**2, len(prior), len(regression.target)])
         self._sampler = _compiled(padded, unknown, json.dumps(regression.hyperpriors or {}), sampler)
 
     def __call__(self, run: Run) -> Sample:

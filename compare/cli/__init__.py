@@ -1,5 +1,7 @@
 """The ``conjugacy`` command. Heavy libraries load only once the arguments are known to be sound."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -15,6 +17,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser().parse_args(argv)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")
+    # NumPy and SciPy each bring BLAS threads that spin while idle, and starve each other and the sampler.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    gc.set_threshold(200_000)  # Importing and compiling make millions of objects, and little garbage.
+    atexit.register(gc.freeze)  # Nor is it worth collecting at the end.
     try:
         return _dispatch(options)
     except KeyboardInterrupt:

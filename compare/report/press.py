@@ -1,15 +1,17 @@
-"""Saving several reports, with their figures drawn in a second process while the first compiles and samples."""
+"""Saving reports, with their figures drawn in a second process while the first compiles and samples."""
 
+import gc
 import multiprocessing
 import signal
 from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from compare.report.document import Section
 from compare.report.folder import write_files
 from compare.report.page import filled, pictures, render, sections_of
+from compare.report.record import netcdf_bytes
 
 if TYPE_CHECKING:
     from compare.report.report import Report
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
 
 def _warm_up() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The first process answers Ctrl-C for both.
+    gc.set_threshold(200_000)
     import arviz_plots.backend.matplotlib  # noqa: F401
+    import h5netcdf  # noqa: F401
     import matplotlib.backends.backend_svg  # noqa: F401
 
     import compare.report.study_figures  # noqa: F401
@@ -28,7 +32,8 @@ class _Pending:
     report: "Report"
     folder: Path
     sections: list[Section]
-    images: list[Future[str]]
+    tasks: list[Future[Any]]
+    """The files of draws, then each picture."""
 
 
 class Press:
@@ -39,19 +44,18 @@ class Press:
         return self
 
     def submit(self, report: "Report", folder: Path) -> None:
-        self._save_finished()
-        sections = sections_of(report)
-        images = [self._pool.submit(render, picture.draw) for picture in pictures(sections)]
-        self._pending.append(_Pending(report, folder, sections, images))
-
-    def _save_finished(self) -> None:
-        while self._pending and all(image.done() for image in self._pending[0].images):
+        while self._pending and all(future.done() for future in self._pending[0].tasks):
             self._save(self._pending.pop(0))
+        sections = sections_of(report)
+        tasks: list[Future[Any]] = [self._pool.submit(netcdf_bytes, report.draws)]
+        tasks += [self._pool.submit(render, picture.draw) for picture in pictures(sections)]
+        self._pending.append(_Pending(report, folder, sections, tasks))
 
     def _save(self, pending: _Pending) -> None:
         files = pending.report.files()
-        page = filled(pending.report, pending.sections, [image.result() for image in pending.images])
-        write_files(pending.folder, files | {"report.html": page.encode()})
+        draws, *images = (future.result() for future in pending.tasks)
+        page = filled(pending.report, pending.sections, images)
+        write_files(pending.folder, files | draws | {"report.html": page.encode()})
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:

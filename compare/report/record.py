@@ -1,4 +1,4 @@
-"""report.json: strict JSON, the same on every rerun."""
+"""What a report stores: report.json, which is strict JSON and the same on every rerun, and the draws."""
 
 import json
 import math
@@ -45,3 +45,8 @@ def plain(value: Any) -> Any:
 
 def record_bytes(record: Mapping[str, Any]) -> bytes:
     return (json.dumps(plain(record), indent=1, allow_nan=False) + "\n").encode()
+
+
+def netcdf_bytes(draws: Any) -> dict[str, bytes]:
+    """draws.nc, if there are draws."""
+    return {} if draws is None else {"draws.nc": bytes(draws.to_netcdf(engine="h5netcdf"))}

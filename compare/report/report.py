@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from compare.report.document import Section, Table
-from compare.report.record import plain, record_bytes, stamped
+from compare.report.record import netcdf_bytes, plain, record_bytes, stamped
 from compare.report.text import as_text
 from compare.verdict import Check, Status, Verdict, decide
 
@@ -120,12 +120,10 @@ class Report:
         from compare.report.folder import write_files
         from compare.report.page import report_html
 
-        write_files(Path(folder), self.files() | {"report.html": report_html(self).encode()})
+        write_files(Path(folder), self.files() | netcdf_bytes(self.draws) | {"report.html": report_html(self).encode()})
         return Path(folder) / "report.html"
 
     def files(self) -> dict[str, bytes]:
-        """Everything that ``save`` writes but the page."""
+        """Everything that ``save`` writes but the page and the draws."""
         files = {name: content for part in self.findings for name, content in part.files().items()}
-        if self.draws is not None:
-            files["draws.nc"] = bytes(self.draws.to_netcdf(engine="h5netcdf"))
         return files | {"report.json": record_bytes(self.record)}
