@@ -50,8 +50,9 @@ class _Standardised(Basis):
         self._settle("scale", positive, max_ndim=1)
 
     def _standardised(self, x: Array) -> Array:
-        center, scale = per_column(self.center, x, "center"), per_column(self.scale, x, "scale")
-        return (x - center) / scale if center.any() or (scale != 1).any() else x
+        if isinstance(self.center, float) and isinstance(self.scale, float) and (self.center, self.scale) == (0, 1):
+            return x
+        return (x - per_column(self.center, x, "center")) / per_column(self.scale, x, "scale")
 
     def _standardised_names(self, inputs: Sequence[str]) -> list[str]:
         names = []

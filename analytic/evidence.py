@@ -12,6 +12,7 @@ from analytic.gp import GaussianProcess
 from analytic.inputs import InputError
 from analytic.linear import LinearModel
 from analytic.model import Model
+from analytic.summaries import Summary
 from analytic.tune_kernel import tune_kernel
 from analytic.tune_linear import tune_linear
 
@@ -20,8 +21,8 @@ M = TypeVar("M", bound=Model)
 
 def maximize_evidence(
     model: M,
-    x: ArrayLike,
-    y: ArrayLike,
+    x: ArrayLike | Summary,
+    y: ArrayLike | None = None,
     *,
     noise_sd: ArrayLike | None = None,
     fixed: Collection[str] = (),
@@ -32,13 +33,17 @@ def maximize_evidence(
     A linear model gets its noise and one multiplier on its prior's sds; flat weights stay flat. A GP gets
     its noise and its kernel's hyperparameters, from starting values taken from the data and, if
     ``warm_start``, from the model's own. Paths in ``fixed`` keep their values, and so does the noise when
-    ``noise_sd`` is given.
+    ``noise_sd`` is given. A linear model also takes a ``Summary`` in place of the rows, which saves a pass.
     """
     fixed = {fixed} if isinstance(fixed, str) else set(fixed)
     for path in fixed:
         model.value_at(path)
-    if noise_sd is not None:
+    if noise_sd is not None or (isinstance(x, Summary) and x.log_noise is not None):
         fixed.add("noise_sd")
+    if isinstance(model, LinearModel) and isinstance(x, Summary):
+        return cast(M, tune_linear(model, x, fixed))
+    if y is None or isinstance(x, Summary):
+        raise InputError("Pass x and y. Only a LinearModel takes a Summary in their place.")
     if isinstance(model, LinearModel):
         return cast(M, tune_linear(model, model.summarize(x, y, noise_sd=noise_sd), fixed))
     if isinstance(model, GaussianProcess | ApproximateGP):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.inputs import Array, InputError
+from analytic.inputs import Array, InputError, finite
 
 
 class Setup:
@@ -49,7 +49,7 @@ class Setup:
 
     def _settle(self, name: str, check: Callable[[ArrayLike, str], Array], *, max_ndim: int = 0) -> None:
         """Check a field in ``__post_init__`` and keep it as a float or as a private, read-only array."""
-        if type(given := getattr(self, name)) is float and 0 < given < np.inf:
+        if type(given := getattr(self, name)) is float and (0 < given < np.inf or (check is finite and given == 0)):
             return  # Passes every check; tuning builds thousands of setups.
         value = np.array(check(given, name))
         if value.ndim > max_ndim:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from analytic.bases import Basis
-from analytic.inputs import Array, InputError, data
+from analytic.inputs import Array, InputError, row_noise, rows, targets
 
 _BLOCK_VALUES = 1 << 16  # A block of rows this large stays in cache.
 
@@ -55,7 +55,8 @@ def summarize(basis: Basis, x: ArrayLike, y: ArrayLike, noise_sd: ArrayLike | No
     """The summary of some rows. A Dask array is summarised where its chunks are."""
     if hasattr(x, "to_delayed"):
         return _summarize_in_place(basis, x, y, noise_sd)
-    x, y, noise = data(x, y, 1.0 if noise_sd is None else noise_sd)
+    x = rows(x)
+    y, noise = targets(y, len(x)), None if noise_sd is None else row_noise(noise_sd, len(x))
     first = int(basis.intercept)
     size = first + basis.columns(x[:1]).shape[1] + 1
     if size == 1:
@@ -66,10 +67,10 @@ def summarize(basis: Basis, x: ArrayLike, y: ArrayLike, noise_sd: ArrayLike | No
         part = slice(start, start + step)
         block = np.empty((len(y[part]), size), order="F")
         block[:, :first], block[:, first:-1], block[:, -1] = 1.0, basis.columns(x[part]), y[part]
-        if noise_sd is not None:
+        if noise is not None:
             block /= noise[part, None]
         triangle = _absorb(triangle, block)
-    return Summary(basis, triangle, len(x), None if noise_sd is None else float(np.log(noise).sum()))
+    return Summary(basis, triangle, len(x), None if noise is None else float(np.log(noise).sum()))
 
 
 def _summarize_in_place(basis: Basis, x: Any, y: Any, noise_sd: Any) -> Summary:

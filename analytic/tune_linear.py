@@ -1,7 +1,9 @@
 """The best prior scale and noise of a linear model: a search along one line, after one SVD."""
 
+import contextlib
 import math
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -11,6 +13,7 @@ from analytic.linear import LinearModel
 from analytic.summaries import Summary, stacked
 
 _GRID = np.arange(-24.0, 72.0)  # log of the largest signal-to-noise variance ratio
+_RATIOS = np.exp(_GRID)
 
 
 def tune_linear(model: LinearModel, summary: Summary, fixed: Collection[str]) -> LinearModel:
@@ -26,26 +29,28 @@ def tune_linear(model: LinearModel, summary: Summary, fixed: Collection[str]) ->
         return model if hold_noise else model.replace(noise_sd=math.sqrt((along.sum() + across) / count))
     if hold_noise and hold_prior:
         return model
-    largest = signal.max()
+    largest = float(signal.max())
 
-    def fit(log_ratio: Array) -> tuple[Array, Array, Array]:
-        """1/(1 + ρs²), the misfit in units of σ², and σ²."""
-        ratio = np.exp(log_ratio) / largest
-        shrink = 1 / (1 + ratio[..., None] * signal)
-        misfit = shrink @ along + across
-        variance = np.full_like(ratio, known) if hold_noise else 1 / ratio if hold_prior else misfit / count
-        return shrink, misfit / variance, variance
+    def variance_at(ratio: Any, misfit: Any) -> Any:
+        return known if hold_noise else 1 / ratio if hold_prior else misfit / count
 
     def slope(log_ratio: float) -> float:
-        shrink, misfit, variance = fit(np.asarray(log_ratio))
-        return float((1 - shrink) @ (1 - shrink * along / variance) + hold_prior * (misfit - count))
+        ratio = math.exp(log_ratio) / largest
+        shrink = 1 / (1 + ratio * signal)
+        explained, misfit = shrink * along, float(shrink.dot(along)) + across
+        variance = variance_at(ratio, misfit)
+        return float((1 - shrink).dot(1 - explained / variance) + hold_prior * (misfit / variance - count))
 
-    shrink, misfit, variance = fit(_GRID)
-    best = float(_GRID[np.argmin(count * np.log(variance) - np.log(shrink).sum(axis=1) + misfit)])
-    if slope(best - 1) < 0 < slope(best + 1):
-        best = brentq(slope, best - 1, best + 1, xtol=1e-10)
-    noise_sd = math.sqrt(fit(np.asarray(best))[2])
-    multiplier = 1.0 if hold_prior else noise_sd * math.sqrt(math.exp(best) / largest)
+    ratios = _RATIOS / largest
+    growth = 1 + ratios[:, None] * signal
+    misfits = (1 / growth) @ along + across
+    variances = variance_at(ratios, misfits)
+    best = float(_GRID[np.argmin(count * np.log(variances) + np.log(growth).sum(axis=1) + misfits / variances)])
+    with contextlib.suppress(ValueError):  # No root nearby means that the best is at an end of the grid.
+        best = brentq(slope, best - 1, best + 1, xtol=1e-8)
+    ratio = math.exp(best) / largest
+    noise_sd = math.sqrt(variance_at(ratio, (along / (1 + ratio * signal)).sum() + across))
+    multiplier = 1.0 if hold_prior else noise_sd * math.sqrt(ratio)
     name, power = next(
         (name, power)
         for name, power in (("prior_sd", 1), ("prior_cov", 2), ("prior_precision_factor", -1))

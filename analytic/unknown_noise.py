@@ -57,6 +57,16 @@ class UnknownNoiseModel(WeightSpaceModel):
         self._require_proper_noise()
         return stats.invgamma(self.shape, scale=self.scale)
 
+    def noise_sd_summary(self, probability: float = 0.95) -> tuple[float, float, float, float]:
+        """The mean and sd of σ, infinite where they do not exist, and the ends of its central interval."""
+        self._require_proper_noise()
+        mean = np.sqrt(self.scale) / special.poch(self.shape - 0.5, 0.5) if self.shape > 0.5 else np.inf
+        sd = np.sqrt(self.scale / (self.shape - 1) - mean**2) if self.shape > 1 else np.inf
+        lower, upper = np.sqrt(
+            self.scale / special.gammaincinv(self.shape, [(1 + probability) / 2, (1 - probability) / 2])
+        )
+        return float(mean), float(sd), float(lower), float(upper)
+
     @property
     def weights(self) -> StudentT:
         """Distribution of w, with σ² integrated out."""

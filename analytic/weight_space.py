@@ -154,7 +154,7 @@ class WeightSpaceModel(Model):
         if self.has_flat_weights:
             raise ImproperError("A flat prior is improper, so it predicts nothing. Condition on data first.")
         if size is None:
-            sized = [v for name in ("prior_mean", *_PRIOR_FORMS) if np.ndim(v := getattr(self, name))]
+            sized = [v for name in ("prior_mean", *_PRIOR_FORMS) if isinstance(v := getattr(self, name), np.ndarray)]
             size = len(sized[0]) if sized else len(self.basis.names(["x"]))
         factor = self.prior_rows(size)[:-1, :-1]
         return np.asarray(self.prior_mean) * np.ones(size), factor
@@ -211,6 +211,6 @@ def _covariance(value: ArrayLike, name: str) -> Array:
 
 def _upper_triangle(value: ArrayLike, name: str) -> Array:
     matrix = np.atleast_2d(finite(value, name))
-    if matrix.shape[0] != matrix.shape[1] or np.tril(matrix, -1).any() or not matrix.diagonal().all():
+    if matrix.shape[0] != matrix.shape[1] or linalg.bandwidth(matrix)[0] or not matrix.diagonal().all():
         raise InputError(f"{name} must be square and upper triangular, with no zero on its diagonal.")
     return matrix

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analytic import Distribution, HyperpriorModel, ImproperError, UnknownNoiseModel, rank_models
+from analytic import Distribution, ImproperError, UnknownNoiseModel, rank_models
 from analytic.inputs import InputError, SingularError
 from analytic.pairs import Pair
 from analytic.setups import Setup
@@ -74,16 +74,11 @@ class Fit:
         if self.weight_names:
             weights: Distribution = self.posterior.weights
             rows += map(list, zip(self.weight_names, weights.mean, weights.sd, *weights.interval(LEVEL), strict=True))
-        for name, law in self._scalars().items():
+        if isinstance(self.posterior, UnknownNoiseModel):
+            rows.append(["noise sd", *self.posterior.noise_sd_summary(LEVEL)])
+        for name, law in getattr(self.posterior, "hyperparameters", {}).items():
             rows.append([name, law.mean(), law.std(), *law.ppf([(1 - LEVEL) / 2, (1 + LEVEL) / 2])])
         return Table(["parameter", "mean", "sd", "lower", "upper"], rows, "The exact posterior, with 95% intervals")
-
-    def _scalars(self) -> dict[str, Any]:
-        if isinstance(self.posterior, UnknownNoiseModel):
-            return {"noise variance": self.posterior.noise_variance}
-        if isinstance(self.posterior, HyperpriorModel):
-            return dict(self.posterior.hyperparameters)
-        return {}
 
     @cached_property
     def ranking(self) -> Table | None:

@@ -1,0 +1,145 @@
+"""Kernels of the distance between two inputs."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic.inputs import Array, positive
+from analytic.kernels.base import Reach, Scaled, Values, dot
+from analytic.scales import extent, squared_distances
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Radial(Scaled):
+    """a²ρ(r), where r = ‖(x − x′)/ℓ‖, a is the ``amplitude`` and ℓ the ``lengthscale`` or one for each column."""
+
+    lengthscale: ArrayLike = 1.0
+    smoothness: ClassVar[float | None] = None
+    """ν, in the Matérn family."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("lengthscale", positive, max_ndim=1)
+
+    @abstractmethod
+    def _correlation(self, r2: Array) -> Array:
+        """ρ as a function of r²."""
+
+    @abstractmethod
+    def _steepness(self, r2: Array) -> Array:
+        """−2 d(log ρ)/d(r²)."""
+
+    def block(self, a: Array, b: Array) -> Array:
+        values = self._correlation(squared_distances(a, b, self.lengthscale))
+        values *= self.amplitude**2
+        return values
+
+    def gradient(self, a: Array, b: Array, weight: Array) -> Values:
+        r2 = squared_distances(a, b, self.lengthscale)
+        weighted = self._correlation(r2) * weight
+        steep, scales = weighted * self._steepness(r2), np.asarray(self.lengthscale)
+        if scales.size == 1:
+            stretch: Any = dot(steep, r2)
+        else:
+            stretch = np.array([dot(steep, squared_distances(a[:, [j]], b[:, [j]], s)) for j, s in enumerate(scales)])
+        return {
+            "amplitude": 2 * self.amplitude**2 * weighted.sum(),
+            "lengthscale": self.amplitude**2 * stretch,
+        }
+
+    def guess(self, x: Array, y: Array, amplitude: float, reach: Reach) -> Values:
+        widths = extent(x)
+        lengths = widths * math.sqrt(len(widths)) if np.size(self.lengthscale) > 1 else np.linalg.norm(widths)
+        return {"amplitude": amplitude, "lengthscale": reach() * lengths}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RBF(Radial):
+    """a² exp(−r²/2): infinitely smooth."""
+
+    formula = r"k = a^2 e^{-r^2/2}, \quad r = \|(x - x')/\ell\|"
+    smoothness = math.inf
+
+    def _correlation(self, r2: Array) -> Array:
+        return np.exp(-0.5 * r2)
+
+    def _steepness(self, r2: Array) -> Array:
+        return np.ones(1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Matern12(Radial):
+    """a² exp(−r): continuous but rough."""
+
+    formula = r"k = a^2 e^{-r}, \quad r = \|(x - x')/\ell\|"
+    smoothness = 0.5
+
+    def _correlation(self, r2: Array) -> Array:
+        return np.exp(-np.sqrt(r2))
+
+    def _steepness(self, r2: Array) -> Array:
+        return 1 / np.sqrt(np.where(r2 > 0, r2, 1.0))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Matern32(Radial):
+    """a² (1 + √3 r) exp(−√3 r): once differentiable."""
+
+    formula = r"k = a^2 (1 + \sqrt{3} r) e^{-\sqrt{3} r}, \quad r = \|(x - x')/\ell\|"
+    smoothness = 1.5
+
+    def _correlation(self, r2: Array) -> Array:
+        t = np.sqrt(3 * r2)
+        return np.asarray((1 + t) * np.exp(-t))
+
+    def _steepness(self, r2: Array) -> Array:
+        return np.asarray(3 / (1 + np.sqrt(3 * r2)))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Matern52(Radial):
+    """a² (1 + √5 r + 5r²/3) exp(−√5 r): twice differentiable."""
+
+    formula = r"k = a^2 \left(1 + \sqrt{5} r + \frac{5 r^2}{3}\right) e^{-\sqrt{5} r}, \quad r = \|(x - x')/\ell\|"
+    smoothness = 2.5
+
+    def _correlation(self, r2: Array) -> Array:
+        t = np.sqrt(5 * r2)
+        factor = 5 / 3 * r2 + t + 1
+        factor *= np.exp(np.negative(t, out=t), out=t)
+        return factor
+
+    def _steepness(self, r2: Array) -> Array:
+        rise = np.sqrt(1.8 * r2) + 0.6
+        return np.asarray(np.divide(rise, 0.6 * (rise + r2), out=rise))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RationalQuadratic(Radial):
+    """a² (1 + r²/2α)^(−α): a mixture of RBFs over lengthscales, wider the smaller ``alpha`` is."""
+
+    formula = r"k = a^2 \left(1 + \frac{r^2}{2\alpha}\right)^{-\alpha}, \quad r = \|(x - x')/\ell\|"
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("alpha", positive)
+
+    def _correlation(self, r2: Array) -> Array:
+        return np.exp(-self.alpha * np.log1p(r2 / (2 * self.alpha)))
+
+    def _steepness(self, r2: Array) -> Array:
+        return 1 / (1 + r2 / (2 * self.alpha))
+
+    def gradient(self, a: Array, b: Array, weight: Array) -> Values:
+        r2 = squared_distances(a, b, self.lengthscale)
+        u = r2 / (2 * self.alpha)
+        change = self.amplitude**2 * self.alpha * dot(weight * self._correlation(r2), u / (1 + u) - np.log1p(u))
+        return super().gradient(a, b, weight) | {"alpha": change}
+
+    def guess(self, x: Array, y: Array, amplitude: float, reach: Reach) -> Values:
+        return super().guess(x, y, amplitude, reach) | {"alpha": 1.0}
