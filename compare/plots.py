@@ -7,14 +7,23 @@ from numpy.typing import ArrayLike
 
 from analytic import Distribution
 from compare.report.bands import Bands
-from compare.report.style import DATA, EXACT, SAMPLED
+from compare.report.style import DATA, EXACT, GUIDE, PALETTE, SAMPLED
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 __all__ = [
-    *("DATA", "EXACT", "GUIDE", "PALETTE", "SAMPLED", "Bands"),
-    *("band", "curves", "data", "density", "exact_bands", "sampled_band", "sampled_bands", "style", "surface"),
+    "DATA",
+    "EXACT",
+    "GUIDE",
+    "PALETTE",
+    "SAMPLED",
+    "band",
+    "curves",
+    "data",
+    "density",
+    "sampled_band",
+    "surface",
 ]
 _MAX_VECTOR_POINTS = 600
 

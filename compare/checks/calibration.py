@@ -110,7 +110,8 @@ def _direction(statistic: Statistic) -> str:
         return f"The posterior of {label} sits about {abs(estimate):.2g} sd too {'low' if estimate > 0 else 'high'}."
     if kind == "spread":
         ratio = np.sqrt(1 + estimate)
-        return f"The posterior of {label} is too {'narrow' if ratio > 1 else 'wide'}: its errors are {ratio:.2f} times its sd."
+        fault = "narrow" if ratio > 1 else "wide"
+        return f"The posterior of {label} is too {fault}: its errors are {ratio:.2f} times its sd."
     return f"The posterior of {label} has the wrong {kind}."
 
 

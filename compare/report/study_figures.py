@@ -49,7 +49,7 @@ def effects(found: Sequence[Effect], target: str, seen: Points | None, held_out:
         ax.set(xlabel=short(effect.name), ylabel="" if i % columns else short(target))
     for ax in axes[len(found) :]:
         ax.remove()
-    return legend(figure, max(axes[: len(found)], key=lambda ax: len(ax.get_legend_handles_labels()[0])))
+    return legend(figure, *axes[: len(found)])
 
 
 def _few_ticks(ax: Any, along: Column) -> None:

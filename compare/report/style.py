@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 EXACT, SAMPLED, DATA, GUIDE = "#0072B2", "#D55E00", "#222222", "#888888"
 PALETTE = (EXACT, SAMPLED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 
-_SETTINGS: dict[Any, Any] = {
+SETTINGS: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "axes.formatter.useoffset": False,
     "date.converter": "concise",
@@ -34,7 +34,7 @@ def style() -> Iterator[None]:
     """A context in which figures are drawn and saved."""
     import matplotlib
 
-    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+    with matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         warnings.filterwarnings("ignore", category=FutureWarning)  # From ArviZ's use of xarray.
         yield
@@ -47,10 +47,12 @@ def new_figure(width: float = 8.0, height: float = 3.6) -> "Figure":
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def legend(figure: "Figure", ax: Any) -> "Figure":
-    """One legend above the figure, from the labels in ``ax``."""
-    handles, labels = ax.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels) if len(labels) < 6 else 3)
+def legend(figure: "Figure", *axes: Any) -> "Figure":
+    """One legend above the figure, from the labels in these axes."""
+    entries = {label: handle for ax in axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    if entries:
+        columns = len(entries) if sum(len(label) + 7 for label in entries) < 14 * figure.get_figwidth() else 3
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
     return figure
 
 

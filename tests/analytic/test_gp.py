@@ -108,7 +108,7 @@ def test_auto_handles_rows_that_no_dense_solver_could(rng):
         x, np.sin(x) + rng.normal(0, 0.1, x.size)
     )
     assert np.abs(posterior.function(x).mean - np.sin(x)).mean() < 0.03
-    with pytest.raises(InputError, match="limit is 30,000 rows"):
+    with pytest.raises(InputError, match="the limit here is"):
         GaussianProcess(kernel=kernels.RBF(), noise_sd=0.1).condition(x, x)
 
 

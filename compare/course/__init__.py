@@ -1,0 +1,1 @@
+"""Rendering the lessons as pages and notebooks."""
