@@ -21,7 +21,7 @@ from compare.diagnosis.of_draws import explain_draws
 from compare.report.draws_sections import draws_sections, draws_tree
 from compare.report.report import Findings, Report
 from compare.settings import Sampling
-from compare.verdict import Check, Status
+from compare.verdict import Check, Status, Verdict, decide
 
 if TYPE_CHECKING:
     from mcmc.sampling import Run, Sample
@@ -54,6 +54,10 @@ class Trial:
     @property
     def has_failed(self) -> bool:
         return any(check.status is Status.FAILED for check in self.checks)
+
+    @property
+    def _has_passed(self) -> bool:
+        return decide(self.checks) is Verdict.AGREE
 
     def add(self, check: Check, explain: Callable[[], Diagnosis] = Diagnosis) -> None:
         """The first failure is the one explained: later ones usually follow from it."""
@@ -103,7 +107,9 @@ class Trial:
         """Run NUTS until the claims are settled. ``proven`` names those that the algebra so far has covered."""
         try:
             with self.timed("Compiling, sampling and judging draws"):
-                settled = settle(claims, sample, self.sampling, one_look=self.has_failed)
+                settled = settle(
+                    claims, sample, self.sampling, one_look=self.has_failed, proven=proven if self._has_passed else ()
+                )
         except RuntimeError as error:
             self.leave_open("Draws", f"The sampler failed: {str(error).strip().splitlines()[0]}")
             return None
@@ -112,9 +118,9 @@ class Trial:
         return settled.sample
 
     def judged(self, results: Sequence[DrawsResult], diverging: Any, *, proven: Sequence[str] = ()) -> None:
-        statuses = {check.status for check in self.checks} - {Status.SKIPPED}
+        proven = proven if self._has_passed else ()
         for result in results:
-            if statuses == {Status.PASSED} and result.check.name in proven:
+            if result.check.name in proven:
                 self.add(result.check, lambda: explain_draws(result, self.noise_sd).after(_BLAME_THE_SAMPLER))  # noqa: B023
             else:
                 self.add(result.check, lambda: explain_draws(result, self.noise_sd))  # noqa: B023

@@ -65,7 +65,8 @@ KERNELS: dict[str, Callable[[Spec, int], Any]] = {
     "matern52": _radial(pm.gp.cov.Matern52),
     "rational_quadratic": _radial(pm.gp.cov.RatQuad, "alpha"),
     "periodic": _periodic,
-    "constant": lambda spec, inputs: pm.gp.cov.Constant(np.float64(1)),
+    # ``pm.gp.cov.Constant`` does not know its inputs, and so cannot be scaled.
+    "constant": lambda spec, inputs: FeatureKernel(inputs, lambda x: np.ones((len(x), 1))),
     "linear": lambda spec, inputs: pm.gp.cov.Linear(inputs, c=double(spec["center"])),
     "from_basis": lambda spec, inputs: FeatureKernel(
         inputs, lambda x: double(design(spec["basis"], x)) * double(spec["prior_sd"])

@@ -56,13 +56,15 @@ class Sampler:
             with quietly():
                 self._compiled = nutpie.compile_pymc_model(model, freeze_model=False, var_names=self._names)
 
-    def __call__(self, run: Run, data: Mapping[str, Array] | None = None) -> Sample:
+    def __call__(self, run: Run, data: Mapping[str, Array] | None = None, *, low_rank: bool = True) -> Sample:
         with quietly():
-            trace = self._by_pymc(run, data or {}) if self._compiled is None else self._by_nutpie(run, data or {})
+            trace = (
+                self._by_pymc(run, data or {}) if self._compiled is None else self._by_nutpie(run, data or {}, low_rank)
+            )
         values = {name: np.asarray(trace.posterior[name].values, dtype=np.float64) for name in self._names}
         return Sample(values, np.asarray(trace.sample_stats["diverging"].values))
 
-    def _by_nutpie(self, run: Run, data: Mapping[str, Array]) -> Any:
+    def _by_nutpie(self, run: Run, data: Mapping[str, Array], low_rank: bool) -> Any:
         assert self._compiled is not None
         # A blocking call would swallow Ctrl-C and return the draws so far.
         running = nutpie.sample(
@@ -75,7 +77,7 @@ class Sampler:
             save_warmup=False,
             progress_bar=sys.stderr.isatty(),
             blocking=False,
-            **_LOW_RANK,
+            **(_LOW_RANK if low_rank else {}),
         )
         try:
             return running.wait()

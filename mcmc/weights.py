@@ -2,7 +2,7 @@
 
 The prior enters as pseudo-observations, so that one graph covers flat, independent and correlated priors,
 and any GP with a fixed kernel. Compiling takes seconds and sampling a fraction of one, so the number of
-weights is padded up to a power of two and the numbers are swapped in as ``pm.Data``.
+weights is padded up to a multiple of 32 and the numbers are swapped in as ``pm.Data``.
 """
 
 import json
@@ -18,7 +18,7 @@ from mcmc.graphs import Array, Spec, double
 from mcmc.priors import random_variables, substitute
 from mcmc.sampling import Run, Sample, Sampler, SamplerName
 
-_SMALLEST_COMPILED = 32
+_PADDING_STEP = 32
 _FOLD_BLOCK = 4096
 
 
@@ -56,7 +56,7 @@ class Regression:
     @property
     def folds_rows(self) -> bool:
         """Whether the sampler sees an equivalent set of fewer rows."""
-        return len(self.target) > max(256, 2 * self.design.shape[1])
+        return len(self.target) > max(128, 2 * self.design.shape[1])
 
 
 def _scales(hyperpriors: Spec, variance_prior: Any) -> tuple[Any, Any]:
@@ -78,14 +78,14 @@ def _compiled(size: int, unknown_variance: bool, hyperpriors: str, sampler: Samp
             pm.Data("rows", np.eye(3 * size, size + 1)) @ pm.math.concatenate([weights, double(np.array([-1.0]))])
         ) ** 2
         if unknown_variance or json.loads(hyperpriors):
-            numbers = pm.Data("numbers", np.ones(4))
+            numbers = pm.Data("numbers", np.ones(5))
             prior_sd, noise_sd = _scales(
                 json.loads(hyperpriors), (numbers[0], numbers[1]) if unknown_variance else None
             )
-            pm.Potential("normaliser", -numbers[2] * pm.math.log(prior_sd) - numbers[3] * pm.math.log(noise_sd))
-            padding, prior, data = (
-                squares[part].sum() for part in (slice(size), slice(size, 2 * size), slice(2 * size, None))
-            )
+            # How many rows are the padding's and the prior's, and how many rows of data the rest stand for.
+            first, second = numbers[2].astype("int64"), (numbers[2] + numbers[3]).astype("int64")
+            padding, prior, data = squares[:first].sum(), squares[first:second].sum(), squares[second:].sum()
+            pm.Potential("normaliser", -numbers[3] * pm.math.log(prior_sd) - numbers[4] * pm.math.log(noise_sd))
             squares = padding + prior / prior_sd**2 + data / noise_sd**2
         pm.Potential("squares", -squares.sum() / 2)
     return Sampler(model, sampler)
@@ -109,21 +109,20 @@ class WeightSampler:
         rows, prior = rows @ self._map, prior @ self._map
         padded = self._size
         if sampler == "nutpie" and not regression.hyperpriors:
-            padded = max(_SMALLEST_COMPILED, 1 << (self._size - 1).bit_length())
-        is_scaled = unknown or bool(regression.hyperpriors)
+            padded = -(-self._size // _PADDING_STEP) * _PADDING_STEP
         # Rows that hold the padding's weights to N(0, 1), then the prior's, then the data's.
-        stack = np.zeros((2 * padded + len(rows), padded + 1))
-        stack[range(self._size, padded), range(self._size, padded)] = 1.0
-        columns = [*range(self._size), padded]
-        stack[padded : padded + len(prior), columns], stack[2 * padded :, columns] = prior, rows
-        self._data = {"rows": stack if is_scaled else stack[stack.any(axis=1)]}
-        if is_scaled:
+        spare = padded - self._size
+        stack = np.insert(np.vstack([prior, rows]), [self._size] * spare, 0.0, axis=1)
+        self._data = {"rows": np.vstack([np.eye(spare, padded + 1, self._size), stack])}
+        if unknown or regression.hyperpriors:
             shape, scale = regression.variance_prior or (0.0, 0.0)
-            self._data["numbers"] = np.array([shape, scale / self._unit**2, len(prior), len(regression.target)])
+            self._data["numbers"] = np.array([shape, scale / self._unit**2, spare, len(prior), len(regression.target)])
+        # Low-rank adaptation takes most of a minute on 200 weights, and gains nothing on columns near orthogonal.
+        self._low_rank = padded <= _PADDING_STEP or bool(np.linalg.cond(stack[:, : self._size]) > 50)
         self._sampler = _compiled(padded, unknown, json.dumps(regression.hyperpriors or {}), sampler)
 
     def __call__(self, run: Run) -> Sample:
-        sample = self._sampler(run, self._data)
+        sample = self._sampler(run, self._data, low_rank=self._low_rank)
         values = dict(sample.values)
         values["w"] = (values["w"][..., : self._size] @ self._map[:-1, :-1].T - self._map[:-1, -1]) * self._unit
         if "variance" in values:

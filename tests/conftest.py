@@ -1,6 +1,7 @@
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 # Tests run side by side, and their matrices are small.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from analytic import GaussianProcess, LinearModel, bases
+from compare.cli import main
 from compare.setups import from_data
 
 settings.register_profile(
@@ -48,6 +50,38 @@ def hard_input(request):
         model = LinearModel(basis=bases.Identity(intercept=False), prior_sd=case["prior_sd"], noise_sd=noise_sd)
     data = {"x": x, "y": y[:, None] if "y_shape" in form else y, "noise_sd": case["noise_sd"] if per_row else None}
     return model, data, case
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command in this process, and returns its status, output and errors."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return SimpleNamespace(status=status, **capsys.readouterr()._asdict())
+
+    return run
+
+
+@pytest.fixture
+def fit(command):
+    """The record of `conjugacy fit`."""
+
+    def record(*arguments):
+        result = command("fit", *arguments, "--json")
+        assert result.status == 0, result.err
+        return json.loads(result.out)
+
+    return record
+
+
+@pytest.fixture
+def curve(rng):
+    x = rng.uniform(0, 1, 15)
+    return x, np.sin(6 * x) + rng.normal(0, 0.2, 15)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from analytic.inputs import Array, InputError, whole
 from compare.checks.replication import DRAWS, LOG_LIKELIHOOD, Procedure, Replication, replicate
@@ -118,10 +118,8 @@ def _direction(statistic: Statistic) -> str:
 def _dependence(z: Array, labels: list[str], done: list[Replication]) -> Check:
     """Given any data the rank is uniform, so nothing computed from the data may predict it."""
     width = min(len(outcome.features) for outcome in done)
-    features = np.nan_to_num([np.r_[outcome.means, outcome.features[:width]] for outcome in done])[:, : len(done) // 5]
-    from scipy.stats import rankdata
-
-    ranked = rankdata(features, axis=0)
+    features = np.nan_to_num([outcome.features[:width] for outcome in done])[:, : len(done) // 5]
+    ranked = stats.rankdata(features, axis=0)
     directions, strengths, _ = np.linalg.svd(ranked - ranked.mean(axis=0), full_matrices=False)
     directions = directions[:, strengths > 1e-6 * len(done)]
     kept = [i for i, label in enumerate(labels) if label != LOG_LIKELIHOOD]

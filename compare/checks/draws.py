@@ -26,6 +26,8 @@ class Rules:
     """The chance of rejecting a right claim."""
     false_pass: float
     """The chance that an error at the tolerance is bounded within it."""
+    is_proven: bool = False
+    """Whether algebra has bounded the claim's errors already, so that normal scores suffice for the draws."""
 
 
 HANDED_IN = Rules(tolerance=Tolerance(0.2, 0.1), false_alarm=0.003, false_pass=0.007)
@@ -69,7 +71,7 @@ def compare_draws(
     if tests is None:
         return result(Status.SKIPPED, "The claim leaves nothing to vary.")
     reach = -float(special.ndtri(rules.false_pass))
-    bounds = tests.bounds(reach) + draws.raw_bounds(reach)
+    bounds = tests.bounds(reach) + ([] if rules.is_proven else draws.raw_bounds(reach))
     rejected = [s for s in tests.statistics if s.p_value < rules.false_alarm / tests.count]
     (mean, sd), strongest = worst_errors(bounds), tests.statistics[0]
     if mean > 0.3 or sd > 0.5:  # The shape statistics fire too, but only as a side effect.
@@ -106,7 +108,9 @@ class _Draws:
 
     def __init__(self, claim: Claim, flat: Values, layout: tuple[int, ...]) -> None:
         self._claim, self._flat, self._layout = claim, flat, layout
-        self._steps = {name: chains.storage_step(values) for name, values in flat.items()}
+        self._steps = {
+            name: np.maximum(chains.storage_step(values), claim.rounding.get(name, 0)) for name, values in flat.items()
+        }
         self._laws: dict[str, Law] = {}
 
     def _series(self, columns: Array) -> Array:

@@ -1,6 +1,6 @@
 """Drawing until the question is settled, where the product runs the sampler itself."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,12 @@ class Settled:
 
 
 def settle(
-    claims: Mapping[str, Claim], sample: Callable[["Run"], "Sample"], sampling: Sampling, *, one_look: bool = False
+    claims: Mapping[str, Claim],
+    sample: Callable[["Run"], "Sample"],
+    sampling: Sampling,
+    *,
+    one_look: bool = False,
+    proven: Collection[str] = (),
 ) -> Settled:
     """Double the chains until every claim passes, a rejection repeats on fresh chains, or the budget is spent."""
     from mcmc.sampling import Run, Sample
@@ -53,7 +58,7 @@ def settle(
                 name,
                 claim,
                 {v: pool.values[v] for v in claim.shapes},
-                rules,
+                replace(rules, is_proven=name in proven),
                 diverging=pool.diverging,
                 seed=runs[-1].seed,
             )

@@ -40,6 +40,8 @@ class Claim:
     def __init__(self, given: Any, shapes: Shapes, labels: Mapping[str, Sequence[str]] | None = None) -> None:
         """``shapes`` has exactly the claimed variables. ``labels`` may name their components."""
         self.shapes, self._labels = dict(shapes), dict(labels or {})
+        self.rounding: dict[str, Array | float] = {}
+        """The rounding error in each variable's draws, where it is more than that of storing them."""
         self.is_joint = not isinstance(given, Marginals)
         self._densities: list[Callable[[dict[str, Any]], Any]] = []
         parts: dict[str, Law | Conditional] = {}

@@ -14,7 +14,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from compare.report.page import mathml
+from compare.report.page import mathml, template
+from compare.report.report import Report
 from compare.report.style import style
 from compare.teaching import Prose, Shown
 
@@ -64,6 +65,8 @@ def run_cells(notebook: Any, name: str) -> Iterator[Cell]:
             yield Cell(Markup(value._repr_html_()), code, printed.getvalue(), value)
         elif isinstance(value, Prose):
             yield Cell(_html(value.markdown), code, printed.getvalue())
+        elif isinstance(value, Report):
+            yield Cell(getattr(template("parts.html").module, "verdict")(value), code, printed.getvalue())  # noqa: B009
         else:
             yield Cell(code=code, printed=printed.getvalue() + ("" if value is None else repr(value)))
 

@@ -16,7 +16,7 @@ from compare.data.sheets import Sheet, fold
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null"]
 _MISSING_NUMBER = ["None", "none", "na", "-", "–", "—", "."]
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
-_GAPS = " '’\u00a0\u202f\u2009"
+_GAPS = " '’"
 _CURRENCY = r"(?:US\$|[$€£¥₩₹]|EUR|USD|GBP|CHF)"
 
 
@@ -27,13 +27,14 @@ def _pattern(decimal: str, group: str) -> str:
 
 def _undressed(text: Any) -> Any:
     """Numbers without currency and per cent signs, and with a plain minus."""
+    text = pc.utf8_normalize(text, "NFKC")
     for pattern, plain in (
         ("[−–]", "-"),
         (rf"\s*(?:{_CURRENCY}|%)\s*", ""),
         (r"^\((.*)\)$", r"-\1"),
         ("^(.+)-$", r"-\1"),
     ):
-        text = pc.replace_substring_regex(pc.replace_substring(text, "\u00a0", " "), pattern, plain)
+        text = pc.replace_substring_regex(text, pattern, plain)
     return text
 
 
@@ -59,6 +60,8 @@ class Cells:
     def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
         self.notes: list[str] = []
+        if not (sheet.reading.encoding or sheet.encoding.lower().startswith(("utf", "ascii"))):
+            self.notes.append(f"The file is read as {sheet.encoding}. If its text looks wrong, name its --encoding.")
 
     def place(self, index: int, row: int) -> str:
         return f'{self._sheet.source}, row {self._sheet.first_row + row}, column "{self._sheet.names[index]}"'
@@ -116,10 +119,27 @@ class Cells:
             return self.categories(index)
         else:
             column = self._parsed(index, expected)
+        if column.dtype.kind == "f" and expected != "number":
+            column = self._serial_dates(index, column)
         if expected and (column.dtype.kind == "M") != (expected == "date"):
             raise InputError(f'{self._sheet.source}: the column "{self._sheet.names[index]}" must hold {expected}s.')
         if column.dtype.kind == "f" and (infinite := np.flatnonzero(np.isinf(column))).size:
             raise InputError(f"{self.place(index, infinite[0])} is infinite. Correct it or leave the cell empty.")
+        return column
+
+    def _serial_dates(self, index: int, column: Column) -> Column:
+        """A spreadsheet's day numbers, or YYYYMMDD, under a heading that says they are dates."""
+        name, present = self._sheet.names[index], column[~np.isnan(column)]
+        if "date" not in re.findall("[a-z]+", name.casefold()) or not present.size:
+            return column
+        if present.min() > 10_000 and present.max() < 80_000:
+            self.notes.append(f'"{name}" holds a spreadsheet\'s day numbers, which count from 30 December 1899.')
+            return np.asarray(np.datetime64("1899-12-30", "us") + (column * 86_400e6).astype("timedelta64[us]"))
+        if present.min() > 1e7 and present.max() < 3e7:
+            dates = self._dates(
+                index, pc.cast(pa.array(column, from_pandas=True).cast(pa.int64(), safe=False), pa.string()), False
+            )
+            return column if dates is None else dates
         return column
 
     def _parsed(self, index: int, expected: str | None) -> Column:

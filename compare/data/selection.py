@@ -8,7 +8,7 @@ import numpy as np
 
 from analytic import InputError
 from compare.data.cells import Cells
-from compare.data.columns import Column, Columns, kind, missing, take
+from compare.data.columns import Column, Columns, kind, levels, missing, take
 from compare.data.dataset import Dataset
 from compare.data.design import refuse_oversized
 from compare.data.sheets import Sheet, fold
@@ -82,9 +82,10 @@ def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Da
         holdout=max(1, round(roles.holdout * len(complete))) if 0 < roles.holdout < 1 else int(roles.holdout),
         left_out=[*left_out, *dropped.tolist()],
     )
-    for noun, remark in (("text", "categories"), ("date", "dates, measured in years")):
-        if found := [f'"{name}"' for name in data.inputs if kind(columns[name]) == noun]:
-            cells.notes.append(f"Read as {remark}: {', '.join(found)}.")
+    if found := [f'"{name}" ({len(levels(columns[name])):,})' for name in data.inputs if kind(columns[name]) == "text"]:
+        cells.notes.append(f"Read as categories, with their numbers of levels: {', '.join(found)}.")
+    if found := [f'"{name}"' for name in data.inputs if kind(columns[name]) == "date"]:
+        cells.notes.append(f"Read as dates, measured in years: {', '.join(found)}.")
     return data, cells.notes
 
 

@@ -21,7 +21,8 @@ MAX_BYTES = 2 * 10**9
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 16_384
 _HEAD_LINES = 60
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp949", "cp932", "gb18030", "cp1251"]
+# A table has too little text to tell more encodings apart than these.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "euc-kr"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +54,7 @@ class Sheet:
     first_row: int = 1
     """The number that the user sees beside the first row of cells."""
     separator: str | None = None
+    encoding: str = "utf-8"
 
     @classmethod
     def of_columns(cls, columns: Columns, reading: Reading) -> Self:
@@ -131,7 +133,10 @@ def _workbook(content: bytes, source: str, wanted: Sequence[str], chosen: str | 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         refuse_unknown([chosen] if chosen else [], book.sheet_names, f"{source} has no sheet")
-        sheets = {name: book.get_sheet_by_name(name) for name in ([chosen] if chosen else book.sheet_names)}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([chosen] if chosen else book.sheet_names)
+        }
         heads = {name: sheet.to_python(nrows=_HEAD_LINES) for name, sheet in sheets.items()}
     except CalamineError as error:
         raise InputError(f"{source} cannot be read as a workbook: {error}") from None
@@ -159,23 +164,23 @@ def _spelled(cell: Any) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _decoded(content: bytes, source: str, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
+def _decoded(content: bytes, source: str, encoding: str | None) -> tuple[str, str]:
+    from chardet import detect
 
+    encoding = encoding or detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
     try:
-        text = content.decode(encoding) if encoding else from_bytes(content, cp_isolation=_ENCODINGS).best()
+        return content.decode(encoding or "utf-8").removeprefix("\ufeff"), encoding or "utf-8"
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"{source} cannot be read as {encoding}: {error}.") from None
-    if text is None:
-        raise InputError(f"{source} is not text, Excel or Parquet. If it is text, name its --encoding.")
-    return str(text).removeprefix("\ufeff")
+        raise InputError(f"{source} cannot be read as text ({error}). If it is text, name its --encoding.") from None
 
 
 def _delimited(content: bytes, source: str, wanted: Sequence[str], encoding: str | None) -> dict[str, Any]:
     from clevercsv import Sniffer
     from pyarrow import csv as arrow_csv
 
-    text = _decoded(content, source, encoding)
+    text, encoding = _decoded(content, source, encoding)
+    if (nul := text.find("\0")) >= 0:
+        raise InputError(f"{source}, line {text.count(chr(10), 0, nul) + 1} holds a NUL byte. Is the file damaged?")
     lines = list(islice(io.StringIO(text[: 1 << 22], newline=""), 2 * _HEAD_LINES))
     # The dialect is judged from the header down, since a title above it has none.
     top = next((i for i, line in enumerate(lines) if all(fold(name) in fold(line) for name in wanted)), 0)
@@ -204,7 +209,7 @@ def _delimited(content: bytes, source: str, wanted: Sequence[str], encoding: str
         rows = csv.reader(io.StringIO(body, newline=""), delimiter=separator, quotechar=quote, skipinitialspace=True)
         columns = zip(*_evened(rows, names, source, first_row), [""] * len(names), strict=True)
         cells = [pa.array(column, pa.string()) for column in columns]
-    return {"names": names, "cells": cells, "first_row": first_row, "separator": separator}
+    return {"names": names, "cells": cells, "first_row": first_row, "separator": separator, "encoding": encoding}
 
 
 def _evened(rows: Iterator[list[str]], names: Sequence[str], source: str, first_row: int) -> Iterator[list[str]]:

@@ -77,7 +77,9 @@ def _powers(probed: Probe) -> Iterator[str]:
     if usable.sum() >= 8:
         (a, b, _), _, rank, _ = np.linalg.lstsq(columns[usable], probed.claimed[usable])
         with np.errstate(invalid="ignore"):
-            if rank == 3 and probed.fits(probed.claimed, columns[:, :2] @ [a, b]):
+            # In a family with two parameters, some pair of powers always fits.
+            is_telling = np.isclose([a, b, a], [1, 1, b], 1e-6, 0).any()
+            if rank == 3 and is_telling and probed.fits(probed.claimed, columns[:, :2] @ [a, b]):
                 yield f"The claim is the prior to the power {a:.4g} times the likelihood to the power {b:.4g}."
 
 

@@ -74,12 +74,12 @@ plots.band(wide, posterior.function(wide), posterior.predictive(wide), ax)
 plots.sampled_band(wide, drawn["f"], drawn["y_new"], ax)
 ax.plot(wide, np.sin(2 * np.pi * wide), color=plots.GUIDE, label="truth")
 plots.data(x, y, ax).set(xlabel="x", ylabel="y")
-show(figure, "The band narrows again beyond the bumps, and the truth leaves it. PyMC makes the same mistake.")
+show(figure, "Beyond the bumps the band stops growing, and the truth leaves it. PyMC makes the same mistake.")
 
 # %%
 say(f"""
-The function's sd is {posterior.function([1.1]).sd[0]:.2f} at x = 1.1, just beyond the data, but only
-{posterior.function([10.0]).sd[0]:.2f} at x = 10. That is the intercept's sd, {posterior.weights.sd[0]:.2f}.
+At x = 10, where we have seen nothing, the function's sd is only {posterior.function([10.0]).sd[0]:.2f}. That is the
+intercept's sd, {posterior.weights.sd[0]:.2f}. At x = 0.5, before any data, it was {prior.function([0.5]).sd[0]:.2f}.
 The two methods agree, because the fault is in the model that both were given. Lesson 6 mends it.
 """)
 

@@ -80,7 +80,7 @@ print("flat intercept:  ", equivalent_kernel(flat, x, places).sum(axis=1))
 
 # %%
 say(f"""
-Inside the data the sum is {formula[0]:.3f}, which is why it is often said to be one. Outside it is {formula[1]:.2f}.
+Inside the data the sum is {formula[0]:.5f}, which is why it is often said to be one. Outside it is {formula[1]:.2f}.
 The kernel's diagonal has a meaning too: its sum over the data, {effective_parameters(model, x):.1f}, is the
 *effective number of parameters*, out of {len(centers) + 1} weights.
 """)

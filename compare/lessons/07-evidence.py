@@ -27,7 +27,7 @@ use_style()
 rng = np.random.default_rng(1)
 x = rng.uniform(-1, 1, 25)
 y = np.sin(np.pi * x) + rng.normal(0, 0.2, 25)
-models = {d: LinearModel(basis=bases.Polynomial(degree=d), prior_sd=5.0, noise_sd=0.2) for d in range(2, 10)}
+models = {d: LinearModel(basis=bases.Polynomial(degree=d), prior_sd=5.0, noise_sd=0.2) for d in range(1, 10)}
 ranked = rank_models({f"degree {degree}": model for degree, model in models.items()}, x, y)
 
 # %%
@@ -35,11 +35,9 @@ figure, (left, right) = panels(1, 2, height=2.9)
 errors = [np.std(y - model.condition(x, y).function(x).mean) for model in models.values()]
 left.plot(list(models), errors, "o-", color=plots.DATA)
 left.set(xlabel="degree", ylabel="training error (RMSE)", ylim=(0, None))
-right.plot(list(models)[1:], [models[d].log_evidence(x, y) for d in list(models)[1:]], "o-", color=plots.EXACT)
-right.set(xlabel="degree", ylabel="log evidence")
-show(
-    figure, "The training error keeps falling, but the evidence peaks. Degree 2 is too far below to show on the right."
-)
+right.plot(list(models), [model.log_evidence(x, y) for model in models.values()], "o-", color=plots.EXACT)
+right.set(xlabel="degree", ylabel="log evidence", ylim=(-25, -5))
+show(figure, "The training error keeps falling, but the evidence peaks. For degrees 1 and 2 it is far off the scale.")
 
 # %%
 tuned = maximize_evidence(models[5].replace(noise_sd=1.0), x, y)

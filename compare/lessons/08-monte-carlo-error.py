@@ -56,11 +56,12 @@ The two-MCSE rule rejects {(np.abs(errors) > 2).any(axis=1).sum()} of these {len
 # ## Broken chains look right
 #
 # The rule fails the other way too. The worse a chain mixes, the larger its MCSE, and the easier it is to pass. Here
-# are chains that crawl, around a mean that is wrong by half an sd.
+# are a hundred runs whose chains crawl, around a mean that is wrong by 0.3 sd.
 
 # %%
 rho = 0.999
-crawling = 0.5 + signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=(4, 6000)))[:, -1000:]
+broken = 0.3 + signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=(100, 4, 6000)))[..., -1000:]
+crawling = broken[0]
 standard = Gaussian(mean=0.0, sd=1.0)
 compare.check_draws(standard, crawling)
 
@@ -79,8 +80,9 @@ show(
 
 # %%
 say(f"""
-The crawling chains' mean is {abs(crawling.mean()) / array_stats.mcse(crawling):.1f} MCSE from the claim, which is
-little cause for alarm by that rule alone. Failing to find an error is not the same as showing that there is none.
+The two-MCSE rule passes {(np.abs(broken.mean(axis=(1, 2))) < 2 * array_stats.mcse(broken)).sum()} of these
+{len(broken)} wrong runs. `check_draws` passes {sum(bool(compare.check_draws(standard, run)) for run in broken)}.
+Failing to find an error is not the same as showing that there is none.
 """)
 
 # %% [markdown]

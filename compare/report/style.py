@@ -24,8 +24,6 @@ SETTINGS: dict[Any, Any] = {
     "legend.frameon": False,
     # Text stays text in SVG, so that the reader's own fonts show any script.
     "svg.fonttype": "none",
-    # A "$" in a column's name is a dollar sign.
-    "text.parse_math": False,
 }
 
 
@@ -59,4 +57,5 @@ def legend(figure: "Figure", *axes: Any) -> "Figure":
 def short(label: str, limit: int = 30) -> str:
     """A label that fits beside an axis, and that an SVG can hold."""
     label = "".join(character if character.isprintable() else " " for character in label)
-    return label if len(label) <= limit else f"{label[: limit // 2]}…{label[-limit // 2 + 1 :]}"
+    label = label if len(label) <= limit else f"{label[: limit // 2]}…{label[-limit // 2 + 1 :]}"
+    return label.replace("$", r"\$")  # Or Matplotlib would take it for maths.

@@ -53,13 +53,17 @@ def some_rows(trial: Trial, fit: Fit, limit: int, route: str) -> tuple[Rows, Any
     return some, fit.model.condition(x, y, noise_sd=noise_sd)
 
 
-def draw_claims(parameters: Mapping[str, Any], function: Any, new: Any, weight_names: list[str]) -> dict[str, Claim]:
-    """A claim for each check of draws. Each parameter is claimed on its own."""
-    shapes = {name: (len(weight_names),) if name == "w" else () for name in parameters}
-    claims = {"Draws: parameters": Claim(Marginals(parameters), shapes, {"w": weight_names})} if parameters else {}
-    for title, name, law in (("function", "f", function), ("new observations", "y_new", new)):
-        claims[f"Draws: {title}"] = Claim({name: law}, {name: law.mean.shape})
-    return claims
+def draw_claims(
+    fit: Fit, posterior: Any, at: Array, parameters: Mapping[str, Any], route: str = "Draws", rounding: Any = 0.0
+) -> dict[str, Claim]:
+    """A claim for each check of draws. Each parameter is claimed on its own. ``rounding`` is that in draws of f."""
+    shapes = {name: (len(fit.weight_names),) if name == "w" else () for name in parameters}
+    claims = (
+        {f"{route}: parameters": Claim(Marginals(parameters), shapes, {"w": fit.weight_names})} if parameters else {}
+    )
+    claims[f"{route}: function"] = function = Claim({"f": posterior.function(at)}, {"f": (len(at),)})
+    function.rounding["f"] = rounding
+    return claims | {f"{route}: new observations": Claim({"y_new": posterior.predictive(at)}, {"y_new": (len(at),)})}
 
 
 def draw_places(trial: Trial, study: Study) -> Array:
@@ -87,9 +91,11 @@ def psis_loo(fit: Fit, twin: Any, sample: Sample) -> list[Findings]:
     if fit.left_out is None or not len(twin.y) == len(fit.left_out.y) <= _PSIS_ROWS:
         return []
     log_likelihood = twin.log_likelihood(thinned(sample, 2000)).T
-    if not np.ptp(log_likelihood, axis=1).all():
+    try:
+        with np.errstate(all="ignore"):
+            log_weights, pareto_k = array_stats.psislw(log_likelihood)
+    except ValueError:  # A row's likelihood is the same in every draw, so it has no tail to fit.
         return []
-    log_weights, pareto_k = array_stats.psislw(log_likelihood)
     record = {
         "exact": float(fit.left_out.log_density.sum()),
         "psis": float(np.logaddexp.reduce(log_weights + log_likelihood, axis=1).sum()),

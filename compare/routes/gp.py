@@ -17,8 +17,6 @@ from compare.report.report import Findings
 from compare.routes import common
 from compare.trial import Trial
 from mcmc.gp import GPTwin
-from mcmc.sampling import Run, Sample
-from mcmc.twin import observe
 
 MARGINAL_ROWS = 3000
 LATENT_ROWS = 100
@@ -60,8 +58,10 @@ def _marginal(trial: Trial, fit: Fit, posterior: Any, twin: GPTwin) -> None:
         trial.leave_open("Marginal", "PyMC finds the kernel matrix singular to rounding. Raise noise_sd.")
         return
     prior_sd = np.sqrt(theirs.prior_variance)
-    matrix_noise = np.abs(theirs.cov - again.cov).max() + _EPS * np.outer(prior_sd, prior_sd)
-    function = Moments(theirs.mean, theirs.cov, np.abs(theirs.mean - again.mean).max(), matrix_noise)
+    unit = np.where(prior_sd > 0, prior_sd, np.inf)
+    mean_noise = np.abs((theirs.mean - again.mean) / unit).max() * prior_sd
+    matrix_noise = (np.abs((theirs.cov - again.cov) / np.outer(unit, unit)).max() + _EPS) * np.outer(prior_sd, prior_sd)
+    function = Moments(theirs.mean, theirs.cov, mean_noise, matrix_noise)
     noise = twin.spec["noise_sd"]
     trial.moments("Marginal: function", posterior.function(at), function, "f", noise)
     trial.moments("Marginal: new observations", posterior.predictive(at), function.plus_noise(noise**2), "y_new", noise)
@@ -78,22 +78,14 @@ def _marginal(trial: Trial, fit: Fit, posterior: Any, twin: GPTwin) -> None:
 def _latent(trial: Trial, fit: Fit) -> list[Findings]:
     rows, posterior = common.some_rows(trial, fit, LATENT_ROWS, "The Latent route")
     at = common.draw_places(trial, fit.study)
-    twin, function = GPTwin(**common.twin_arguments(fit.study, rows, at)), posterior.function(at)
-    # Nearby values of a smooth function are collinear to rounding. The same faint noise on both sides hides that.
-    nugget = 100 * twin.rounding_sd
-    if nugget > 0.3 * np.median(function.sd):
-        trial.skip("Latent", "The posterior is narrower than the rounding in the prior's factor.")
+    twin = GPTwin(**common.twin_arguments(fit.study, rows, at))
+    rounding = 3 * twin.rounding_sd
+    if 100 * rounding > np.min(posterior.function(at).sd, where=fit.model.function(at).sd > 0, initial=np.inf):
+        trial.skip("Latent", "Somewhere the posterior is as narrow as the rounding in the prior's factor.")
         return []
-
-    def sample(run: Run) -> Sample:
-        drawn = twin.sample(run)
-        return Sample(drawn.values | {"f": observe(drawn.values["f"], nugget, run.seed_for(3))}, drawn.diverging)
-
-    claims = common.draw_claims({}, function.plus_noise(nugget), posterior.predictive(at), [])
-    claims = {name.replace("Draws", "Latent"): claim for name, claim in claims.items()}
-    drawn = trial.sampled(claims, sample)
+    drawn = trial.sampled(common.draw_claims(fit, posterior, at, {}, "Latent", rounding), twin.sample)
     psis = common.psis_loo(fit, twin, drawn) if drawn and isinstance(fit.model, GaussianProcess) else []
-    return [Findings(record={"latent": {"rows": len(rows.y), "nugget_sd": nugget}}), *psis]
+    return [Findings(record={"latent": {"rows": len(rows.y), "rounding": rounding}}), *psis]
 
 
 def _approximation_error(fit: Fit, at: Array) -> Findings:

@@ -30,7 +30,7 @@ def compare_hyperpriors(trial: Trial, fit: Fit) -> common.Compared:
     rows, posterior = common.some_rows(trial, fit, everything if names else SAMPLED_ROWS, "NUTS on the hyperparameters")
     twin = family(**common.twin_arguments(fit.study, rows, at))
     parameters: dict[str, Any] = posterior.hyperparameters | ({"w": posterior.weights} if names else {})
-    claims = common.draw_claims(parameters, posterior.function(at), posterior.predictive(at), names)
+    claims = common.draw_claims(fit, posterior, at, parameters)
     sample = trial.sampled(claims, twin.sample)
     findings = [_plug_in_loss(fit.posterior, at)]
     if sample is None:

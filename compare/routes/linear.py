@@ -33,7 +33,9 @@ def compare_linear(trial: Trial, fit: Fit) -> common.Compared:
         trial.skip("Evidence", "The prior is improper, so there is none.")
     with trial.timed("Algebra"):
         _check_predictions(trial, fit, twin)
-    claims = common.draw_claims(parameters, posterior.function(at), posterior.predictive(at), names)
+    # Large weights that cancel leave their rounding in the function.
+    rounding = 10 * _EPS * np.abs(twin.design(at)) @ np.abs(posterior.weights.interval(0.99)).max(axis=0)
+    claims = common.draw_claims(fit, posterior, at, parameters, rounding=rounding)
     if twin.regression.folds_rows:
         trial.notes.append(
             "NUTS ran on a few rows with the same likelihood as all of them; the identity used every row."

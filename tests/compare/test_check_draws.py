@@ -1,0 +1,193 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal, stats
+
+import compare
+from analytic import Gaussian, InputError, StudentT
+
+STANDARD = Gaussian(mean=0.0, sd=1.0)
+COV = np.array([[1.0, 0.9], [0.9, 1.0]])
+PAIR = Gaussian(mean=[0, 0], cov=COV)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        (stats.norm(1, 2), stats.norm(1.5, 2)),
+        (stats.t(4), stats.norm(0, 2**0.5)),
+        (stats.gamma(0.5), stats.gamma(0.65)),
+        (stats.cauchy(), stats.cauchy(0, 1.3)),
+        (stats.poisson(2), stats.nbinom(4, 2 / 3)),
+        (stats.bernoulli(0.3), stats.bernoulli(0.4)),
+        (stats.dirichlet([1, 2, 3]), stats.dirichlet([1.5, 3, 4.5])),
+        (stats.multinomial(6, [0.2, 0.3, 0.5]), stats.multinomial(6, [0.25, 0.25, 0.5])),
+        (stats.multivariate_normal(cov=COV), stats.multivariate_normal(cov=np.eye(2))),
+        (stats.multivariate_t(shape=COV, df=5), stats.multivariate_normal(cov=COV * 5 / 3)),
+    ],
+)
+def test_scipys_own_draws_tell_a_right_claim_from_a_near_one(right, wrong):
+    draws = right.rvs(size=(4, 2000), random_state=1)
+    assert compare.check_draws(right, draws)
+    assert compare.check_draws(wrong, draws).verdict == "disagree"
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.0, 0.5, 0.9, 0.99]), st.integers(30, 1500), st.booleans())
+def test_an_error_past_the_tolerance_never_agrees(seed, rho, length, in_mean):
+    shocks = np.random.default_rng(seed).normal(size=(4, length + 500))
+    z = signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], shocks)[:, 500:]
+    assert not compare.check_draws(STANDARD, z + 0.3 if in_mean else z * 1.15)
+
+
+def test_a_singular_claim_is_tested_within_its_range(rng):
+    t = np.array([1.0, 2.0, 3.0])
+    claim, draws = Gaussian(mean=t, cov=np.outer(t, t)), t + t * rng.normal(size=(4, 1000, 1))
+    assert compare.check_draws(claim, draws)
+    assert compare.check_draws(claim, draws + 1e-3 * rng.normal(size=draws.shape)).verdict == "disagree"
+
+
+def test_marginals_claim_no_independence(rng):
+    a, b = np.moveaxis(PAIR.sample(4000, rng).reshape(4, -1, 2), -1, 0)
+    claim, draws = {"a": stats.norm(), "b": stats.norm()}, {"a": a, "b": b}
+    assert compare.check_draws(claim, draws).cause == "correlations dropped"
+    assert compare.check_draws(compare.Marginals(claim), draws)
+    assert compare.check_draws({"a": stats.norm(), "b": lambda a: stats.norm(0.9 * a, 0.19**0.5)}, draws)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda z: 0 * z,
+        lambda z: z[:, :5],
+        lambda z: z + np.arange(4)[:, None],
+        lambda z: np.repeat(z[:, :10], 100, axis=1),
+        lambda z: z.round(),
+    ],
+)
+def test_draws_that_cannot_tell_are_inconclusive(spoil, rng):
+    assert compare.check_draws(STANDARD, spoil(rng.normal(size=(4, 1000)))).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("shape", [(4000, 2), (1000, 4, 2), (2, 4, 1000), (4, 1000), (4000,)])
+def test_axes_are_never_guessed(shape, rng):
+    with pytest.raises(InputError, match=r"\(chain, draw, \.\.\.\)"):
+        compare.check_draws({"w": PAIR}, {"w": rng.normal(size=shape)})
+
+
+def test_arviz_data_are_read_by_their_labels_and_divergences_count(rng):
+    posterior = xr.Dataset({"beta": (("k", "draw", "chain"), PAIR.sample(4000, rng).reshape(4, -1, 2).T)})
+    assert compare.check_draws({"w": PAIR}, xr.DataTree.from_dict({"posterior": posterior}), names={"w": "beta"})
+    diverging = xr.Dataset({"diverging": (("chain", "draw"), rng.random((4, 1000)) < 0.05)})
+    tree = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": diverging})
+    assert "diverged" in compare.check_draws({"beta": PAIR}, tree).headline
+
+
+def test_checking_draws_does_not_import_pymc():
+    code = (
+        "import sys, compare, scipy.stats as s;"
+        "assert compare.check_draws(s.norm(), s.norm.rvs(size=(4, 999), random_state=0));"
+        "assert not {'pymc', 'pytensor'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.fixture
+def regression(tmp_path, rng):
+    """A table, and exact draws under the 1/σ prior made from least squares."""
+    x = np.column_stack([np.ones(20), rng.normal(size=20)])
+    y = x @ [1, 2] + rng.normal(size=20)
+    pd.DataFrame({"x": x[:, 1], "y": y}).to_csv(tmp_path / "data.csv", index=False)
+    best, (squares,), *_ = np.linalg.lstsq(x, y)
+    sigma = np.sqrt(squares / rng.chisquare(18, (4, 1000)))
+    beta = best + sigma[..., None] * rng.multivariate_normal([0, 0], np.linalg.inv(x.T @ x), (4, 1000))
+    return tmp_path / "data.csv", beta, sigma
+
+
+def write_cmdstan(folder, beta, sigma):
+    for chain in range(4):
+        rows = [f"0,0,{a:.6g},{b:.6g},{s:.6g}" for (a, b), s in zip(beta[chain], sigma[chain], strict=True)]
+        head = [
+            "# num_samples = 1000 (Default)",
+            "# num_warmup = 2",
+            "# save_warmup = 1",
+            "lp__,divergent__,beta.1,beta.2,sigma",
+        ]
+        (folder / f"{chain}.csv").write_text(
+            "\n".join([*head, "0,1,9,9,9", "0,1,9,9,9", "# Adapted", *rows, "# Elapsed"])
+        )
+    return [folder / f"{chain}.csv" for chain in range(4)]
+
+
+def write_table(folder, beta, sigma):
+    chain, draw = np.indices(sigma.shape).reshape(2, -1)
+    columns = {
+        "Chain": chain,
+        "Draw": draw,
+        "beta[2]": beta[..., 1].ravel(),
+        "beta[1]": beta[..., 0].ravel(),
+        "sigma": sigma.ravel(),
+    }
+    pd.DataFrame(columns).sample(frac=1, random_state=0).to_csv(folder / "draws.csv", index=False)
+    return [folder / "draws.csv"]
+
+
+def write_netcdf(folder, beta, sigma):
+    posterior = xr.Dataset({"beta": (("chain", "draw", "k"), beta), "sigma": (("chain", "draw"), sigma)})
+    xr.DataTree.from_dict({"posterior": posterior}).to_netcdf(folder / "own.nc", engine="h5netcdf")
+    return [folder / "own.nc"]
+
+
+@pytest.mark.parametrize("write", [write_cmdstan, write_table, write_netcdf])
+def test_files_of_draws_are_read_whole_or_refused(write, regression, tmp_path):
+    _, beta, sigma = regression
+    paths = write(tmp_path, beta, sigma)
+    claim = {"w": StudentT(df=18, mean=beta.mean(axis=(0, 1)), cov=np.cov(beta.reshape(-1, 2).T))}
+    report = compare.check_draws(claim, paths, names={"w": "beta"})
+    np.testing.assert_allclose(report.draws.posterior["w"], beta, rtol=1e-5)
+    paths[0].write_bytes(paths[0].read_bytes()[:20_000])
+    with pytest.raises(InputError, match=paths[0].name):
+        compare.check_draws(claim, paths, names={"w": "beta"})
+
+
+def test_the_command_judges_a_users_draws_and_the_saved_study_reruns(regression, tmp_path, command):
+    data, beta, sigma = regression
+    arguments = (
+        "run",
+        data,
+        "--y",
+        "y",
+        "--model",
+        "linear",
+        "--draws",
+        *write_cmdstan(tmp_path, beta, sigma),
+        "--out",
+        tmp_path / "out",
+    )
+    assert "--map w=NAME" in command(*arguments).err
+    assert command(*arguments, "--map", "w=beta", "--map", "noise_sd=sigma").status == 0
+    assert command("report", tmp_path / "out/study.toml", "--out", tmp_path / "again").status == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "flat_on", "verdict"),
+    [
+        ("earnings-earn_height", "sd", "agree"),
+        ("mesquite-logmesquite", "sd", "agree"),
+        ("mesquite-logmesquite_logvolume", "sd", "agree"),
+        ("mesquite-logmesquite", "log_sd", "disagree"),
+        ("mesquite-logmesquite_logvolume", "log_sd", "disagree"),
+    ],
+)
+def test_stans_draws_tell_the_two_flat_priors_apart(name, flat_on, verdict, outside_cases, command, tmp_path):
+    base = outside_cases / "posteriordb" / name
+    target = pd.read_csv(f"{base}.csv").columns[0]
+    options = "--y", target, "--model", "linear", "--flat-on", flat_on, "--map", "w=beta", "--map", "noise_sd=sigma"
+    command("run", f"{base}.csv", *options, "--draws", f"{base}.draws.csv", "--out", tmp_path)
+    assert json.loads((tmp_path / "report.json").read_text())["verdict"] == verdict
