@@ -216,6 +216,7 @@ def catalogue():
     print("\n| Check | Mistakes caught | Mended twins flagged |\n|---|--:|--:|")
     wrong, right = ([m.report(wrong=wrong) for m in MISTAKES.values()] for wrong in (True, False))
     total = len(MISTAKES)
+    print("Mended twins:", dict(Counter(str(report.verdict) for report in right)), file=sys.stderr)
     print(f"| conjugacy | {sum(not r for r in wrong)} of {total} | {sum(not r for r in right)} of {total} |")
     usual = [
         np.sum([usual_alarms(m.case(flag)) or (False,) * 3 for m in MISTAKES.values()], axis=0)
