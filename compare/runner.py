@@ -8,6 +8,7 @@ import numpy as np
 from analytic import GaussianProcess, HyperpriorModel, InputError, UnknownNoiseModel
 from analytic.approximate import ApproximateGP
 from analytic.inputs import Array, whole
+from analytic.observations import Observations
 from analytic.pairs import Pair
 from compare.claims.claim import Claim, Marginals
 from compare.data.dataset import Dataset
@@ -110,8 +111,25 @@ def _judge_own_draws(trial: Trial, fit: Fit) -> None:
 
 def _study(model: Any, x: Any, y: Any, at: Any, noise_sd: Any, sampling: Sampling) -> Study:
     data = Dataset.from_python(x, y, noise_sd)
+    if (seen := getattr(model, "observed", None)) is not None:
+        return _from_the_prior(model, seen, data, at, sampling)
     title = f"{type(model).__name__} against PyMC"
     return Study(title=title, model=model, data=data, at=None if at is None else data.places(at), sampling=sampling)
+
+
+def _from_the_prior(model: Any, seen: Observations, data: Dataset, at: Any, sampling: Sampling) -> Study:
+    """A posterior that carries its rows is its prior with those rows and the new ones."""
+    x, y, noise_sd = data.train
+    if noise_sd is None:
+        noise_sd = np.full(len(y), model.noise_sd) if hasattr(model, "noise_sd") else np.empty(0)
+    rows = Observations(x=x, y=y, noise_sd=noise_sd).after(seen)
+    places = None if at is None else data.design.x(data.places(at))
+    study = _study(
+        model.replace(observed=None), rows.x, rows.y, places, rows.noise_sd if rows.noise_sd.size else None, sampling
+    )
+    return replace(
+        study, choices=[f"The model had seen {len(seen.y):,} rows. Both sides start from its prior, with those too."]
+    )
 
 
 def _twin(study: Study) -> Any:

@@ -49,6 +49,8 @@ class Roles:
 def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Dataset, list[str]]:
     """The dataset, and a sentence for each thing that was decided on the way."""
     cells, (y, x) = Cells(sheet), roles.sides
+    if x and not roles.formula:
+        x = [part for name in x for part in ([name] if fold(name) in map(fold, sheet.names) else name.split(","))]
     target, noise = sheet.find(y), None if roles.noise is None else sheet.find(roles.noise)
     categories = {sheet.find(name) for name in roles.categories}
     inputs = [i for i in range(len(sheet.names)) if i not in (target, noise)] if x is None else list(map(sheet.find, x))

@@ -36,25 +36,34 @@ def _ours(folder: Path) -> dict[str, str]:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def _writing_to(folder: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.absolute() / ".conjugacy.lock", is_singleton=True):
-            yield
+        yield
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from None
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    with _writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.absolute() / ".conjugacy.lock", is_singleton=True):
+            yield
+
+
 def require_writable(folder: Path, names: Iterable[str]) -> None:
     """Raise now what saving these files would raise later."""
-    with locked(folder), tempfile.TemporaryFile(dir=folder):
-        ours = _ours(folder)
-        for name in names:
-            if os.path.lexists(folder / name) and name not in ours:
-                raise InputError(
-                    f"{folder / name} was not written by conjugacy, or has been edited since, and would be lost. "
-                    "Move it, or choose another folder."
-                )
+    with _writing_to(folder):
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    if present := [name for name in names if os.path.lexists(folder / name)]:
+        with locked(folder):
+            foreign = sorted(set(present) - _ours(folder).keys())
+        if foreign:
+            raise InputError(
+                f"{folder / foreign[0]} was not written by conjugacy, or has been edited since, and would be lost. "
+                "Move it, or choose another folder."
+            )
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -2,7 +2,9 @@
 
 import gc
 import multiprocessing
+import os
 import signal
+import threading
 from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +19,14 @@ if TYPE_CHECKING:
     from compare.report.report import Report
 
 
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _warm_up() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The first process answers Ctrl-C for both.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.set_threshold(200_000)
     import arviz_plots.backend.matplotlib  # noqa: F401
     import h5netcdf  # noqa: F401
@@ -39,7 +47,10 @@ class _Pending:
 class Press:
     def __enter__(self) -> Self:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _warm_up)
-        self._pool.submit(int)  # Starts the process.
+        # The second process inherits this, and leaves Ctrl-C to the first.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._pool.submit(int)  # Starts it.
+        signal.signal(signal.SIGINT, handler)
         self._pending: list[_Pending] = []
         return self
 

@@ -110,7 +110,7 @@ def test_a_broken_sampler_is_blamed_when_the_algebra_holds(curve, monkeypatch):
 
 
 def test_a_small_budget_is_inconclusive_and_says_what_would_settle_it(curve):
-    report = compare.run(LINEAR, *curve, max_draws=800)
+    report = compare.run(LINEAR, *curve, max_draws=4000)
     assert report.verdict == "inconclusive"
     assert not report
     assert "would settle it" in report.headline
@@ -124,6 +124,7 @@ def test_a_small_budget_is_inconclusive_and_says_what_would_settle_it(curve):
         LINEAR.condition([0.1, 0.5], [1.0, 0.0]),
         LINEAR.replace(basis=bases.Custom(function=np.cos)),
         UnknownNoiseModel.flat(basis=bases.Identity(), on="sd"),
+        GP.condition([0.1, 0.5], [1.0, 0.0]),
         GP.replace(mean=2.0, solver="state_space"),
         InducingPointGP(kernel=kernels.RBF(lengthscale=0.3), noise_sd=0.2, inducing=[0, 0.5, 1], method="fitc"),
     ],

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from scipy import optimize
 
@@ -86,8 +87,8 @@ def test_pairs_satisfy_the_identity(pair, y):
 def test_ridge_is_what_the_optimiser_finds_in_pymc(curve):
     basis = bases.Gaussian(centers=np.linspace(0, 1, 5), width=0.2)
     model = compare.pymc_model(LinearModel.from_precisions(basis=basis, alpha=2, beta=25), *curve)
-    with quietly():
-        found = pm.find_MAP(model=model, progressbar=False, tol=1e-14, compile_kwargs={"mode": "FAST_COMPILE"})
+    with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE"):
+        found = pm.find_MAP(model=model, progressbar=False, tol=1e-14)
     np.testing.assert_allclose(found["w"], ridge(basis, *curve, penalty=2 / 25), atol=1e-5)
     assert not np.allclose(found["w"], optimize.lsq_linear(basis(curve[0]), curve[1]).x, atol=1e-2)
 
