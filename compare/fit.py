@@ -90,8 +90,12 @@ class Fit:
     @property
     def quality(self) -> Table:
         scores = {"each row from the others": self.left_out, "held-out rows": self.held_out}
-        rows = [[name, *found.summary.values()] for name, found in scores.items() if found]
-        return Table(["predicting", "rows", "RMSE", "mean log density", "inside 95% interval"], rows)
+        rows = [
+            [name, *(found.summary | {"coverage": round(100 * found.summary["coverage"], 1)}).values()]
+            for name, found in scores.items()
+            if found
+        ]
+        return Table(["predicting", "rows", "RMSE", "mean log density", "% inside the 95% interval"], rows)
 
     def tables(self) -> list[Table]:
         """What the terminal shows of a fit."""

@@ -66,7 +66,7 @@ def leave_one_out_notes(scores: Scores, along: Array) -> Iterator[str]:
     count, rmse, _, coverage = scores.summary.values()
     yield f"Predicting each row from the others, the RMSE is {rmse:.3g} and the 95% intervals cover {coverage:.0%}."
     if faults := list(_faults(scores, along)) if count >= 10 else []:
-        yield f"The fit is poor, whatever the verdict: {'; '.join(faults)}."
+        yield f"The fit is poor: {'; '.join(faults)}."
 
 
 def _faults(scores: Scores, along: Array) -> Iterator[str]:

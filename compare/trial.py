@@ -111,7 +111,9 @@ class Trial:
                     claims, sample, self.sampling, one_look=self.has_failed, proven=proven if self._has_passed else ()
                 )
         except RuntimeError as error:
-            self.leave_open("Draws", f"The sampler failed: {str(error).strip().splitlines()[0]}")
+            self.leave_open(
+                "Draws", f"The sampler failed ({str(error).strip().splitlines()[0]}). Check the model's initval."
+            )
             return None
         self._record |= {"sampler": self.sampling.sampler, "runs": [asdict(run) for run in settled.runs]}
         self.judged(settled.results, settled.sample.diverging, proven=proven)

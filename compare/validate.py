@@ -122,7 +122,10 @@ def check_draws(
     claimed = claimed_names(claim, list(found.values))
     parsed = Claim(claim, found.shapes(claim if isinstance(claim, Mapping) else {claimed[0]: claim}))
     if parsed.is_bare:
-        raise InputError("Draws cannot be held against a bare log density. Claim a distribution with a CDF.")
+        raise InputError(
+            "Draws cannot be held against a claim that has only a density. Claim parts of it that have a CDF, such as "
+            "a matrix's diagonal, in compare.Marginals; or use check_calibration."
+        )
     trial = Trial(Sampling(seed=seed))
     judge_handed_in(trial, parsed, found, tolerance)
     return trial.report(title)

@@ -1,6 +1,5 @@
 """Any PyMC model's log density, on the scale on which people write their derivations."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -27,7 +26,8 @@ class Density:
         self._original, self._model = model, model
         if any(self._transforms.values()):
             # PyMC refuses to clone a model that has initial values.
-            untouched = copy.copy(model)
+            untouched = object.__new__(type(model))
+            vars(untouched).update(vars(model))
             untouched.rvs_to_initial_values = dict.fromkeys(model.rvs_to_initial_values)
             with quietly():
                 self._model = remove_value_transforms(untouched)
@@ -55,6 +55,16 @@ class Density:
             at_start = self.derived(derived)({name: value[None] for name, value in self.start.items()})
             values |= {name: stack[0] for name, stack in zip(derived, at_start, strict=True)}
         return {name: np.shape(values[name]) for name in names}
+
+    def is_constrained_to_a_surface(self, name: str) -> bool:
+        """Whether a free variable has more entries than degrees of freedom, as a simplex or a symmetric matrix has."""
+        rv, transform = self._model[name], self._transforms[name]
+        if not transform:
+            return False
+        (size,) = interpreted(
+            self._inputs, self._model.replace_rvs_by_values([transform.forward(rv, *rv.owner.inputs).size])
+        )(self._calls({key: value[None] for key, value in self.start.items()}))
+        return bool(size[0] != self.start[name].size)
 
     def terms(self, points: Points) -> tuple[Array, Array, Array]:
         """At each point: the log prior, the log likelihood, and the log Jacobian of the sampler's transforms."""

@@ -156,7 +156,7 @@ class _Draws:
                 marginal_labels += [labels[j] for j in kept]
         if not white_labels + marginal_labels:
             return None
-        independent = len(white_labels) if self._claim.is_joint or len(self._laws) == 1 else 0
+        independent = len(white_labels) if self._claim.states_dependence else 0
         return ScoreTests(self._series(np.hstack(white + marginal)), white_labels + marginal_labels, independent)
 
     def raw_bounds(self, reach: float) -> list[Bound]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analytic.inputs import Array
+from compare.checks import points
 from compare.checks.target import NotApplicable, Target, Terms
 from compare.claims.claim import Claim, Values
 from compare.verdict import Check, Status
@@ -23,7 +24,7 @@ Sampler = Callable[[int, np.random.Generator], Values]
 
 @dataclass(frozen=True)
 class Probe:
-    """The model's log density at points from the claim, from a widened claim, and of the model's own choosing."""
+    """The model's log density at points from the claim, a widened claim and its edges, and of the model's choosing."""
 
     target: Target
     claim: Claim
@@ -36,7 +37,10 @@ class Probe:
     """How many of the first points are the claim's own."""
 
     def _usable(self, claimed: Array, joint: Array) -> NDArray[np.bool_]:
-        return np.asarray(np.isfinite(claimed) & np.isfinite(joint) & np.isfinite(self.noise))
+        usable = np.isfinite(claimed) & np.isfinite(joint) & np.isfinite(self.noise)
+        # Some log densities are logs of densities, which lose their digits as they underflow.
+        remote = [side < np.max(side, where=usable, initial=-np.inf) - 500 for side in (claimed, joint)]
+        return np.asarray(usable & ~(remote[0] & remote[1] & (np.arange(len(usable)) >= self.own)))
 
     def gaps(self, claimed: Array, joint: Array) -> tuple[float, Array, Array]:
         """The constant, each usable point's departure from it, and what rounding allows there."""
@@ -70,25 +74,31 @@ class Probe:
 
 def probe(target: Target, claim: Claim, rng: np.random.Generator, sample: Sampler | None = None) -> Probe:
     """``sample`` gives points near a claim that is only a log density, where some are known."""
+
+    def claimed_at(values: Values) -> Array:
+        """A bare log density is a formula for use on the prior's support, and may be anything outside it."""
+        if not claim.is_bare:
+            return claim.logpdf(values)
+        inside, claimed = target.terms(values).prior > -np.inf, np.full(points.count(values), -np.inf)
+        claimed[inside] = claim.logpdf(points.some(values, inside))
+        return claimed
+
+    scattered = target.scatter(_SCATTERED, rng)
     sample = sample if claim.is_bare else claim.sample
-    batches = [target.scatter(_SCATTERED * (1 if sample else 3), rng)]
-    if sample:
-        own = sample(_OWN, rng)
-        middle = {name: value.mean(axis=0) for name, value in own.items()}
-        wide = {name: middle[name] + 3 * (value[:_WIDENED] - middle[name]) for name, value in own.items()}
-        batches = [own, wide, *batches]
-    points = {name: np.vstack([batch[name] for batch in batches]) for name in claim.shapes}
-    moved = {name: value * (1 + 2 * _EPS * rng.choice([-1, 1], value.shape)) for name, value in points.items()}
-    terms, claimed, own_count = target.terms(points), claim.logpdf(points), _OWN if sample else 0
-    if own_count and np.isnan(terms.prior[:own_count]).any():
+    own = sample(_OWN, rng) if sample else points.near_the_mode(target, _OWN, rng)
+    wide = points.widened(own, np.full(min(_WIDENED, points.count(own)), 3.0))
+    at = points.joined(own, wide, scattered, points.at_the_edge(claimed_at, own, rng))
+    moved = {name: value * (1 + 2 * _EPS * rng.choice([-1, 1], value.shape)) for name, value in at.items()}
+    terms, claimed, own_count = target.terms(at), claimed_at(at), points.count(own)
+    if np.isnan(terms.prior[:own_count]).any():
         raise NotApplicable("Some of the claim's values could not be traced back to the model's free variables.")
     with np.errstate(all="ignore"):
-        noise = np.abs(target.terms(moved).joint - terms.joint) + np.abs(claim.logpdf(moved) - claimed)
+        noise = np.abs(target.terms(moved).joint - terms.joint) + np.abs(claimed_at(moved) - claimed)
         noise += _EPS * (np.abs(terms.prior) + np.abs(terms.likelihood) + np.abs(claimed))
     if np.isfinite(noise[:own_count]).any():
         # One move can cancel by luck, so no point is trusted beyond the typical one.
         noise = np.maximum(noise, np.median(noise[:own_count][np.isfinite(noise[:own_count])]))
-    return Probe(target, claim, points, terms, claimed, noise, own_count)
+    return Probe(target, claim, at, terms, claimed, noise, own_count)
 
 
 def check_identity(probed: Probe, log_evidence: float | None) -> list[Check]:
@@ -96,13 +106,17 @@ def check_identity(probed: Probe, log_evidence: float | None) -> list[Check]:
     if mismatch := probed.support_mismatch():
         index, side = mismatch
         with np.printoptions(precision=4, threshold=6):
-            place = ", ".join(f"{name} = {value[index].squeeze()}" for name, value in probed.points.items())
+            place = ", ".join(
+                f"{name} = {np.array2string(value[index].squeeze())}" for name, value in probed.points.items()
+            )
         other = "claim" if side == "model" else "model"
         summary = f"At {place} the {side}'s density is zero and the {other}'s is not."
         return [Check(name="Identity", status=Status.FAILED, summary=summary), *_no_evidence(log_evidence)]
     constant, gaps, allowed = probed.gaps(probed.claimed, probed.terms.joint)
     if np.isnan(constant):
-        summary = "Too few points have a finite density on both sides. Check the claim and the model for NaN."
+        summary = (
+            "Too few points have a finite density on both sides. Check the claim for NaN, and the model's initval."
+        )
         return [Check(name="Identity", status=Status.INCONCLUSIVE, summary=summary), *_no_evidence(log_evidence)]
     near = slice(probed.own or None)
     spread, resolution = float(np.std(gaps[near])), float(np.quantile(allowed, 0.3))

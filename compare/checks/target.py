@@ -41,7 +41,7 @@ class Target:
         self._hidden = [name for name in density.free if name not in claim.shapes]
         self._derived = [name for name in claim.shapes if name not in density.free]
         self._size = sum(density.start[name].size for name in self._hidden)
-        if not claim.is_joint and len(claim.shapes) > 1:
+        if not claim.states_dependence:
             raise NotApplicable("Marginals do not determine the joint density.")
         # The last share of a Dirichlet is not a coordinate of its density.
         kept = [
@@ -54,6 +54,8 @@ class Target:
             raise NotApplicable(
                 f"The claim leaves out {', '.join(self._hidden)}, and holding that fixed would test a conditional."
             )
+        if surfaces := [name for name in self._hidden if density.is_constrained_to_a_surface(name)]:
+            raise NotApplicable(f"{surfaces[0]} has entries that depend on each other, so claim it directly.")
         if self._derived:
             self._function = density.derived(self._derived, self._hidden)
 

@@ -28,7 +28,20 @@ def dirichlet(concentration: Any) -> SharesLaw:
 
 
 def is_distribution(claim: Any) -> bool:
+    if isinstance(claim, Conditional):
+        return False
     return isinstance(claim, Law) or not callable(claim) or hasattr(claim, "cdf")
+
+
+def has_only_a_density(claim: Any) -> bool:
+    """Whether it is a frozen SciPy family, such as the Wishart, that draws cannot be mapped through."""
+    name = type(claim).__name__
+    return (
+        name.endswith("_frozen")
+        and name not in _MULTIVARIATE
+        and hasattr(claim, "logpdf")
+        and not hasattr(claim, "ppf")
+    )
 
 
 def as_law(claim: Any, name: str) -> Law:
@@ -74,26 +87,26 @@ class Conditional:
     """A function from other variables to a distribution."""
 
     def __init__(self, function: Callable[..., Any], name: str, shapes: Shapes) -> None:
-        self._function, self._name, self._shapes = function, name, shapes
+        self.function, self._name, self._shapes = function, name, shapes
         self.parents = parameters(function)
 
     def given(self, others: dict[str, Array]) -> Law:
         count = len(others[self.parents[0]])
-        return self._vectorised(others, count) or RowByRow([self._at(others, i) for i in range(count)])
+        return self._vectorised(others, count) or RowByRow([self.at(others, i) for i in range(count)])
 
-    def _at(self, others: dict[str, Array], index: int) -> Law:
-        return as_law(self._function(**row(others, self._shapes, self.parents, index)), self._name)
+    def at(self, others: dict[str, Array], index: int) -> Law:
+        return as_law(self.function(**row(others, self._shapes, self.parents, index)), self._name)
 
     def _vectorised(self, others: dict[str, Array], count: int) -> Law | None:
         """One call for all rows, if the function broadcasts. Freezing a SciPy distribution a row is slow."""
-        if count < 20 or not isinstance(self._at(others, 0), IndependentLaw):
+        if count < 20 or not isinstance(self.at(others, 0), IndependentLaw):
             return None
         try:
-            law = IndependentLaw(self._function(**{name: others[name] for name in self.parents}), per_row=True)
+            law = IndependentLaw(self.function(**{name: others[name] for name in self.parents}), per_row=True)
             probe = law.sample(count, np.random.default_rng(0))
             together = law.logpdf(probe)
             spots = np.linspace(0, count - 1, 8).astype(int)
-            apart = [self._at(others, i).logpdf(probe[[i]])[0] for i in spots]
+            apart = [self.at(others, i).logpdf(probe[[i]])[0] for i in spots]
             return law if np.allclose(together[spots], apart, rtol=1e-12, atol=1e-12) else None
         except Exception:  # It is the user's function: any failure means only that it takes one point at a time.
             return None

@@ -3,14 +3,16 @@
 import graphlib
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from analytic import InputError
+from analytic.covariances import Diagonal
 from analytic.inputs import Array
-from compare.claims.adapters import Conditional, Shapes, as_law, is_distribution, parameters, row
-from compare.claims.laws import Generator, KnownLaw, Law
+from compare.claims.adapters import Conditional, Shapes, as_law, has_only_a_density, is_distribution, parameters, row
+from compare.claims.laws import Generator, IndependentLaw, KnownLaw, Law
 from compare.setups import refuse_unknown
 
 Values = dict[str, Array]
@@ -18,7 +20,10 @@ Values = dict[str, Array]
 
 
 class Marginals(dict[str, Any]):
-    """A claim about each variable on its own. A plain dict also claims that they are independent."""
+    """A claim about each variable on its own, and about each component where it is given one by one.
+
+    A plain dict also claims that they are independent.
+    """
 
 
 def claimed_names(claim: Any, known: Sequence[str]) -> list[str]:
@@ -50,10 +55,14 @@ class Claim:
             given = {}
         self._given = dict(given) if isinstance(given, Mapping) else dict.fromkeys(shapes, given)
         for name, part in self._given.items():
+            if has_only_a_density(part):
+                self._densities.append(partial(_log_density_of, name, part))
+                continue
             if is_distribution(part):
                 parts[name] = self._sized(as_law(part, name), name)
                 continue
-            refuse_unknown(parameters(part), shapes, f'The claim for "{name}" depends on the unclaimed variable')
+            if unclaimed := [parent for parent in parameters(part) if parent not in shapes]:
+                raise InputError(f'The claim for "{name}" depends on "{unclaimed[0]}", so that needs a claim too.')
             if name in parameters(part):
                 self._densities.append(self._by_name(part))
             elif parameters(part):
@@ -89,6 +98,11 @@ class Claim:
     def is_bare(self) -> bool:
         """Whether part of it is only a log density, which can be neither sampled nor held against draws."""
         return bool(self._densities)
+
+    @property
+    def states_dependence(self) -> bool:
+        """Whether it says how all of its components depend on each other."""
+        return self.is_joint or (len(self.shapes) == 1 and not any(map(_is_componentwise, self.known_laws.values())))
 
     @property
     def known_laws(self) -> dict[str, KnownLaw]:
@@ -133,3 +147,12 @@ class Claim:
         for name, law in self.laws(values):
             values[name] = law.sample(count, rng)
         return values
+
+
+def _is_componentwise(law: KnownLaw) -> bool:
+    spread = getattr(getattr(law, "distribution", None), "spread", None)
+    return law.size > 1 and (isinstance(law, IndependentLaw) or isinstance(spread, Diagonal))
+
+
+def _log_density_of(name: str, distribution: Any, point: dict[str, Any]) -> Any:
+    return distribution.logpdf(point[name])

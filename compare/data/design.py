@@ -71,7 +71,7 @@ def refuse_unseen(known: dict[str, list[str]], columns: Columns) -> None:
         if unseen := set(columns[name].tolist()) - set(seen):
             raise InputError(
                 f'Column "{name}" has the category "{min(unseen)}", which no training row has, so nothing is '
-                "known about it. Correct it or drop those rows."
+                "known about it. Correct it or drop those rows; if they are held out, shuffle the rows first."
             )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from analytic.inputs import Array, InputError, finite, floats
-from compare.claims.adapters import as_law, is_distribution
+from compare.claims.adapters import as_law, has_only_a_density, is_distribution
 from compare.setups import refuse_unknown
 
 _HOW = "Draws need the axes (chain, draw, ...). For one chain pass draws[None]; for (draw, chain, ...), swap the two."
@@ -28,7 +28,7 @@ class Draws:
         refuse_unknown(claim, self.values, "The draws have no variable")
         for name, part in claim.items():
             shape = self.values[name].shape
-            size = as_law(part, name).size if is_distribution(part) and not hasattr(part, "parents") else None
+            size = as_law(part, name).size if is_distribution(part) and not has_only_a_density(part) else None
             if len(shape) < 2 or size not in (None, math.prod(shape[2:])):
                 wanted = "" if size is None else f", and its claim has {size} component{'s' * (size > 1)}"
                 raise InputError(f'The draws of "{name}" have shape {shape}{wanted}. {_HOW}')

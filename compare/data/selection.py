@@ -61,10 +61,12 @@ def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Da
     typed |= {i: cells.categories(i) if i in categories else cells.typed(i) for i in inputs}
     if x is None:
         inputs = [i for i in inputs if not _passed_over(sheet.names[i], typed[i], cells.notes)]
-        for i in inputs:
-            sheet.find(sheet.names[i])  # Refuses a repeated name.
+        if not inputs:
+            raise InputError(" ".join([f"{sheet.source} has no column to use as an input.", *cells.notes]))
+        for name in filter(None, (sheet.names[i] for i in inputs)):
+            sheet.find(name)  # Refuses a repeated name.
     # A formula refers to columns by the names in it.
-    names = dict(enumerate(sheet.names)) | (
+    names = {i: name or f"column {i + 1}" for i, name in enumerate(sheet.names)} | (
         dict(zip([target, *inputs], roles.named, strict=True)) if roles.formula else {}
     )
     columns = {names[i]: typed[i] for i in (*inputs, target, noise) if i is not None}
@@ -96,7 +98,7 @@ def _passed_over(name: str, column: Column, notes: list[str]) -> bool:
     present = column[~missing(column)]
     if not len(present):
         reason = "it is empty" if name else ""
-    elif not name or re.fullmatch(r"Unnamed: \d+", name):
+    elif kind(column) != "date" and (not name or re.fullmatch(r"Unnamed: \d+", name)):
         reason = "it has no name"
     elif (present == present[0]).all():
         reason = "it never varies"

@@ -70,7 +70,7 @@ class Sheet:
                 raise InputError(f'{self.source} has {len(found)} columns called "{name}". Rename all but one.')
             if found:
                 return found[0]
-        refuse_unknown([name], self.names, f"{self.source} has no column")
+        refuse_unknown([name], filter(None, self.names), f"{self.source} has no column")
         raise AssertionError
 
 

@@ -21,6 +21,8 @@ class Cause(StrEnum):
     GAUSSIAN_FOR_STUDENT_T = "Gaussian for Student-t"
     RATE_FOR_SCALE = "rate for scale"
     PARAMETERS_SWAPPED = "parameters swapped"
+    LOC_FOR_SCALE = "loc for scale"
+    WRONG_SUPPORT = "wrong support"
     WRONG_SIGN = "wrong sign in the exponent"
     WRONG_NORMALISER = "wrong normaliser"
     MISSING_JACOBIAN = "missing Jacobian"
@@ -44,6 +46,8 @@ _MEANING = {
     Cause.GAUSSIAN_FOR_STUDENT_T: "the tails are those of a t, as when a variance is estimated and not known",
     Cause.RATE_FOR_SCALE: "SciPy's scale is one over the rate",
     Cause.PARAMETERS_SWAPPED: "the two shape parameters are in each other's places",
+    Cause.LOC_FOR_SCALE: "SciPy takes the argument after the shape as a shift. Write scale= by name",
+    Cause.WRONG_SUPPORT: "the shape is right where both have mass, but a bound is wrong or missing",
     Cause.WRONG_SIGN: "the claim rises where the posterior falls",
     Cause.WRONG_NORMALISER: "the posterior is right, so the slip is in a constant factor of the evidence",
     Cause.MISSING_JACOBIAN: "a change of variables lacks its Jacobian",

@@ -23,7 +23,12 @@ class Implied(NamedTuple):
     claimed_cov: Array
     mean: Array
     cov: Array
-    is_exact: bool
+    noise: float
+    """The Monte Carlo error of the comparison, in sds."""
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.noise
 
 
 def joined(values: Values) -> Array:
@@ -56,7 +61,7 @@ def gaussian_fit(probed: Probe, claimed: Gaussian) -> Implied | None:
     ):
         return None
     cov = np.linalg.inv(precision)
-    return Implied(claimed.mean, claimed.cov, claimed.mean + factor @ cov @ slope, factor @ cov @ factor.T, True)
+    return Implied(claimed.mean, claimed.cov, claimed.mean + factor @ cov @ slope, factor @ cov @ factor.T, 0.0)
 
 
 def importance_fit(probed: Probe, rng: np.random.Generator) -> Implied | None:
@@ -76,13 +81,14 @@ def importance_fit(probed: Probe, rng: np.random.Generator) -> Implied | None:
         weights = special.softmax(power * log_weights)
         mean, cov = weights @ points, np.atleast_2d(np.cov(points.T, aweights=weights, ddof=0))
         if power == 1:
+            noise = max(1e-12, float(np.linalg.norm(weights - (attempt == 0) / count)))
             if known.keys() != claim.shapes.keys() or not all(np.isfinite(law.sd).all() for law in known.values()):
-                return Implied(*start, mean, cov, False)
+                return Implied(*start, mean, cov, noise)
             claimed = [np.concatenate([getattr(known[name], part) for name in claim.shapes]) for part in ("mean", "sd")]
             rescale = np.outer(*[claimed[1] / np.sqrt(start[1].diagonal())] * 2)
             if attempt == 0:  # The same points gave both sets of moments, so their sampling error cancels.
                 mean, cov = mean + claimed[0] - start[0], cov * rescale
-            return Implied(claimed[0], start[1] * rescale, mean, cov, False)
+            return Implied(claimed[0], start[1] * rescale, mean, cov, noise)
         factor = Gaussian(mean=mean, cov=2 * cov).spread.factor
         proposal = StudentT(df=4, mean=np.zeros(factor.shape[1]), scale=np.eye(factor.shape[1]))
         white = proposal.sample(count, rng)
@@ -92,14 +98,14 @@ def importance_fit(probed: Probe, rng: np.random.Generator) -> Implied | None:
 
 def describe(implied: Implied, labels: Sequence[str], source: str) -> Iterator[str]:
     """Where the claim is off, in which direction, by how much, and what ``source`` has instead."""
-    claimed_mean, claimed_cov, mean, cov, is_exact = implied
+    claimed_mean, claimed_cov, mean, cov, noise = implied
     claimed_sd, sd = (np.sqrt(np.maximum(matrix.diagonal(), 1e-300)) for matrix in (claimed_cov, cov))
     shift, ratio = (claimed_mean - mean) / sd, claimed_sd / sd
     change = claimed_cov / np.outer(claimed_sd, claimed_sd) - cov / np.outer(sd, sd)
     np.fill_diagonal(change, 0.0)
     sizes = [float(np.nanmax(np.abs(part), initial=0.0)) for part in (shift, np.log(ratio), change)]
-    shown = [size > max(min(max(sizes) / 5, 0.5), 1e-9) for size in sizes]
-    about = "" if is_exact else "about "
+    shown = [size > max(min(max(sizes) / 5, 0.5), 3 * noise, 1e-9) for size in sizes]
+    about = "" if implied.is_exact else "about "
     if shown[0]:
         j = int(np.nanargmax(np.abs(shift)))
         digits = int(np.clip(2 + np.log10(abs(mean[j] / (claimed_mean[j] - mean[j])) + 1), 3, 12))
@@ -115,10 +121,19 @@ def describe(implied: Implied, labels: Sequence[str], source: str) -> Iterator[s
             f"The claimed sd of {labels[j]} is {amount} too {'large' if ratio[j] > 1 else 'small'}: "
             f"{np.sqrt(claimed_cov[j, j]):.4g}, where {source} {about}{sd[j]:.4g}."
         )
-    if shown[2] and (is_exact or sizes[2] > 0.15):
+    if shown[2] and (implied.is_exact or sizes[2] > 0.15):
         i, j = divmod(int(np.nanargmax(np.abs(change))), len(change))
         actual = cov[i, j] / sd[i] / sd[j]
         yield (
             f"The claimed correlation of {labels[i]} and {labels[j]} is {round(actual + change[i, j], 3) + 0:.3g}, "
             f"where {source} {about}{actual:.3g}."
         )
+
+
+def independence_hint(claim: Claim) -> list[str]:
+    if not claim.is_joint or len(claim.known_laws) < 2:
+        return []
+    names = " and ".join(claim.known_laws)
+    return [
+        f"The claim also says that {names} are independent. If you did not mean that, wrap it in compare.Marginals."
+    ]

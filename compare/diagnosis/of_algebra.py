@@ -11,12 +11,14 @@ from compare.checks.identity import Probe
 from compare.checks.moments import Moments
 from compare.claims.claim import Claim
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
-from compare.diagnosis.implied import Implied, describe, gaussian_fit, importance_fit
+from compare.diagnosis.implied import Implied, describe, gaussian_fit, importance_fit, independence_hint
 from compare.diagnosis.repairs import as_elliptical, elliptical_repairs, repairs, student_ts
 
 
 def explain_identity(probed: Probe, rng: np.random.Generator, noise_sd: float | None = None) -> Diagnosis:
     claim = probed.claim
+    if probed.fits(probed.claimed):
+        return diagnosis([], [Cause.WRONG_SUPPORT])
     prior_sd = probed.target.density.normal_sds()[0]
     causes = set(_misweighed(probed, prior_sd, noise_sd))
     if claim.is_bare:
@@ -31,7 +33,7 @@ def explain_identity(probed: Probe, rng: np.random.Generator, noise_sd: float | 
         lines += _rounding(implied)
     elif gaussian and len(claim.shapes) == 1 and _is_student_t(probed, gaussian):
         causes.add(Cause.GAUSSIAN_FOR_STUDENT_T)
-    return diagnosis([*lines, *(() if causes else _powers(probed))], causes)
+    return diagnosis([*lines, *(() if causes else [*_powers(probed), *independence_hint(claim)])], causes)
 
 
 def _fits(probed: Probe, repaired: Claim) -> bool:
@@ -129,7 +131,7 @@ def _is_student_t(probed: Probe, claimed: Gaussian) -> bool:
             return student_ts(claimed, float(np.exp(log_df[0])))[form].logpdf(points)
 
         def gaps(log_df: Array) -> Array:
-            return np.nan_to_num(np.diff((joint - log_density(log_df))[: probed.own]), posinf=1e6, neginf=-1e6)
+            return np.diff(np.nan_to_num(joint - log_density(log_df), posinf=1e6, neginf=-1e6)[: probed.own])
 
         best = optimize.least_squares(gaps, [2.5], bounds=(-2, 16), xtol=1e-14, ftol=1e-14, gtol=1e-14)
         if probed.fits(log_density(best.x)):
@@ -140,7 +142,7 @@ def _is_student_t(probed: Probe, claimed: Gaussian) -> bool:
 def explain_moments(
     claimed: Gaussian | StudentT, reference: Moments, labels: Sequence[str], noise_sd: float | None
 ) -> Diagnosis:
-    implied = Implied(claimed.mean, claimed.spread.matrix, reference.mean, reference.matrix, True)
+    implied = Implied(claimed.mean, claimed.spread.matrix, reference.mean, reference.matrix, 0.0)
     causes = {cause for cause, repaired in elliptical_repairs(claimed, noise_sd) if reference.fits(repaired)}
     if isinstance(claimed, Gaussian) and np.isfinite(reference.df):
         causes |= {Cause.GAUSSIAN_FOR_STUDENT_T for t in student_ts(claimed, reference.df) if reference.fits(t)}

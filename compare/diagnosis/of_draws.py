@@ -12,7 +12,7 @@ from compare.checks.draws import HANDED_IN, DrawsResult, compare_draws
 from compare.claims.claim import Claim
 from compare.claims.laws import IndependentLaw, KnownLaw
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
-from compare.diagnosis.implied import Implied, describe
+from compare.diagnosis.implied import Implied, describe, independence_hint
 from compare.diagnosis.repairs import as_elliptical, repairs, student_ts, with_matrix
 from compare.verdict import Status
 
@@ -45,7 +45,7 @@ def explain_draws(result: DrawsResult, noise_sd: float | None = None) -> Diagnos
                 causes |= {cause for cause, repaired in fitted if fits(claim.replacing({name: repaired}))}
         if not causes and _only_dependence_fails(result):
             causes.add(Cause.CORRELATIONS_DROPPED)
-    return diagnosis(lines, causes)
+    return diagnosis(lines + ([] if causes else independence_hint(claim)), causes)
 
 
 def _describe(result: DrawsResult, flat: dict[str, Array]) -> Iterator[str]:
@@ -59,9 +59,10 @@ def _describe(result: DrawsResult, flat: dict[str, Array]) -> Iterator[str]:
             mean[start : start + law.size], sd[start : start + law.size] = law.mean, law.sd
         start += flat[name].shape[1]
     with np.errstate(all="ignore"):
-        correlation = np.atleast_2d(np.corrcoef((claimed if claim.is_joint else drawn).T))
+        correlation = np.atleast_2d(np.corrcoef((claimed if claim.states_dependence else drawn).T))
     correlation = np.where(np.abs(correlation) > 0.07, correlation, 0.0)
-    implied = Implied(mean, correlation * np.outer(sd, sd), drawn.mean(axis=0), np.atleast_2d(np.cov(drawn.T)), False)
+    noise = result.check.measures.get("min_ess", len(drawn)) ** -0.5 + 0.02 * (len(claim.known_laws) < len(claim.parts))
+    implied = Implied(mean, correlation * np.outer(sd, sd), drawn.mean(axis=0), np.atleast_2d(np.cov(drawn.T)), noise)
     strongest = result.rejected[0] if result.rejected else None
     if strongest and strongest.kind == "tails":
         yield f"The draws of {strongest.label} have {'lighter' if strongest.z > 0 else 'heavier'} tails than claimed."

@@ -1,6 +1,7 @@
 """What a claim would have been without each of the usual mistakes."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,14 +9,15 @@ import numpy as np
 from scipy import linalg, stats
 
 from analytic import Gaussian, InputError, StudentT
+from compare.claims.adapters import Conditional
 from compare.claims.claim import Claim
-from compare.claims.laws import EllipticalLaw, IndependentLaw, KnownLaw
+from compare.claims.laws import EllipticalLaw, IndependentLaw, KnownLaw, Law
 from compare.diagnosis.causes import Cause
 
 Elliptical = Gaussian | StudentT
 
 
-def _family(law: KnownLaw) -> tuple[str, dict[str, Any]]:
+def _family(law: Law) -> tuple[str, dict[str, Any]]:
     """A univariate SciPy distribution's name, and its parameters by keyword."""
     frozen: Any = law.distribution if isinstance(law, IndependentLaw) else None
     if type(frozen).__name__ in ("Normal", "StandardNormal"):
@@ -71,6 +73,9 @@ def _scipy_repairs(law: KnownLaw) -> Iterator[tuple[Cause, Any]]:
     name, parameters = _family(law)
     if name in ("gamma", "invgamma", "expon", "erlang"):
         yield Cause.RATE_FOR_SCALE, getattr(stats, name)(**parameters | {"scale": 1 / np.asarray(parameters["scale"])})
+        if np.all((loc := np.asarray(parameters.get("loc", 0.0))) > 0):
+            for scale in (loc, 1 / loc):
+                yield Cause.LOC_FOR_SCALE, getattr(stats, name)(**parameters | {"loc": 0.0, "scale": scale})
     if name == "beta":
         yield Cause.PARAMETERS_SWAPPED, stats.beta(**parameters | {"a": parameters["b"], "b": parameters["a"]})
 
@@ -81,6 +86,19 @@ def repairs(claim: Claim, noise_sd: float | None) -> Iterator[tuple[Cause, Claim
         elliptical = as_elliptical(law)
         for cause, repaired in elliptical_repairs(elliptical, noise_sd) if elliptical else _scipy_repairs(law):
             yield cause, claim.replacing({name: repaired})
+    for name, part in claim.parts.items():
+        example = part.at(claim.sample(1, np.random.default_rng(0)), 0) if isinstance(part, Conditional) else None
+        if isinstance(part, Conditional) and example and _family(example)[0] == "norm":
+            yield Cause.SD_FOR_VARIANCE, claim.replacing({name: _with_root_of_scale(part.function)})
+
+
+def _with_root_of_scale(conditional: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(conditional)
+    def repaired(**parents: Any) -> Any:
+        claimed = conditional(**parents)
+        return stats.norm(claimed.mean(), np.sqrt((getattr(claimed, "std", None) or claimed.standard_deviation)()))
+
+    return repaired
 
 
 def student_ts(claimed: Gaussian, df: float) -> list[StudentT]:

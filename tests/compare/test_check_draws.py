@@ -58,6 +58,7 @@ def test_marginals_claim_no_independence(rng):
     claim, draws = {"a": stats.norm(), "b": stats.norm()}, {"a": a, "b": b}
     assert compare.check_draws(claim, draws).cause == "correlations dropped"
     assert compare.check_draws(compare.Marginals(claim), draws)
+    assert compare.check_draws(compare.Marginals(w=stats.norm([0, 0])), np.stack([a, b], axis=-1))
     assert compare.check_draws({"a": stats.norm(), "b": lambda a: stats.norm(0.9 * a, 0.19**0.5)}, draws)
 
 

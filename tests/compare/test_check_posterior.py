@@ -132,3 +132,38 @@ def test_a_failed_assert_shows_the_diagnosis(coin):
 def test_a_claim_that_does_not_fit_is_refused(claim, message, coin):
     with pytest.raises(InputError, match=message):
         identity(claim, coin)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bound_is_probed_from_both_sides(seed):
+    with pm.Model() as model:
+        pm.Uniform("y", 0, pm.Pareto("theta", 3, 1, initval=5.0), observed=np.linspace(1, 4, 10))
+    for claim in (
+        lambda bound: stats.pareto(13, scale=bound),
+        lambda bound: lambda theta: stats.pareto.logpdf(theta, 13, 0, bound),
+    ):
+        assert identity({"theta": claim(4.0)}, model, seed=seed)
+        assert [identity({"theta": claim(bound)}, model, seed=seed).cause for bound in (3.999, 4.001)] == [
+            "wrong support"
+        ] * 2
+
+
+def test_no_jacobian_is_invented_for_a_variable_on_a_surface():
+    with pm.Model() as model:
+        pm.Deterministic("doubled", 2 * pm.Dirichlet("p", [2, 3, 4]))
+    assert identity({"doubled": lambda doubled: np.log(doubled) @ [1, 2, 3]}, model).verdict == "inconclusive"
+
+
+def test_slips_in_scipys_arguments_are_named(normal):
+    slipped = {"s2": VARIANCE, "mu": lambda s2: stats.norm(Y.mean(), s2 / len(Y))}
+    assert identity(slipped, normal).cause == "sd for variance"
+    with pm.Model() as model:
+        pm.Gamma("rate", 5, 3)
+    assert identity(stats.gamma(5, 1 / 3), model).cause == "loc for scale"
+
+
+def test_a_bare_density_need_not_restate_the_priors_support():
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Exponential("rate", 1), observed=[0, 0])
+    assert identity(lambda rate: -3 * rate, model)
+    assert identity(lambda rate: -3.001 * rate, model).verdict == "disagree"
