@@ -1,27 +1,28 @@
 """A model from ``analytic`` against its PyMC twin."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analytic import GaussianProcess, HyperpriorModel, InputError, UnknownNoiseModel
+from analytic import GaussianProcess, HyperpriorModel, InputError
 from analytic.approximate import ApproximateGP
 from analytic.inputs import Array, whole
 from analytic.observations import Observations
 from analytic.pairs import Pair
-from compare.claims.claim import Claim, Marginals
 from compare.data.dataset import Dataset
-from compare.data.draws import as_draws
 from compare.fit import Fit
 from compare.report.report import Findings, Report
 from compare.report.study_sections import closing_sections, opening_sections
+from compare.routes.own_draws import compare_own_draws
 from compare.settings import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance
 from compare.setups import to_data
 from compare.study import Study
 from compare.study_files import study_files
 from compare.trial import Trial
-from compare.validate import judge_handed_in
+
+if TYPE_CHECKING:
+    from compare.routes.common import Compared
 
 
 def run(
@@ -54,9 +55,7 @@ def run_study(study: Study) -> Report:
     with trial.timed("Exact posterior"):
         fit = Fit(study)
         exact = fit.findings()
-    compared = _compare(trial, fit) if study.draws is None else None
-    if study.draws is not None:
-        _judge_own_draws(trial, fit)
+    compared = _compare(trial, fit)
     if study.has_own_function:
         trial.notes.append(
             "The basis is your own function. It crossed to PyMC as a matrix, so it is not checked, "
@@ -68,7 +67,10 @@ def run_study(study: Study) -> Report:
     return replace(trial.report(study.title, [opening], [*extra, closing]), description=study.description)
 
 
-def _compare(trial: Trial, fit: Fit) -> Any:
+def _compare(trial: Trial, fit: Fit) -> "Compared | None":
+    if fit.study.draws is not None:
+        compare_own_draws(trial, fit)
+        return None
     with trial.timed("Importing PyMC"):
         from compare.routes import gp, hyperpriors, linear, pairs
     if isinstance(fit.model, Pair):
@@ -78,35 +80,6 @@ def _compare(trial: Trial, fit: Fit) -> Any:
     if isinstance(fit.model, GaussianProcess | ApproximateGP):
         return gp.compare_gp(trial, fit)
     return linear.compare_linear(trial, fit)
-
-
-def _judge_own_draws(trial: Trial, fit: Fit) -> None:
-    """Whichever of the model's variables the draws hold: w, variance, f at the rows, or a hyperparameter."""
-    posterior, draws = fit.posterior, as_draws(fit.study.draws, None)
-    offered: dict[str, Any] = dict(posterior.parameters) if fit.is_pair else {}
-    offered |= getattr(posterior, "hyperparameters", {})
-    if fit.weight_names:
-        offered["w"] = posterior.weights
-    if isinstance(posterior, UnknownNoiseModel):
-        offered["variance"] = posterior.noise_variance
-        if "noise_sd" in draws.values and "variance" not in draws.values:
-            draws.values["variance"] = np.square(draws.values["noise_sd"])
-    if not fit.is_pair and "f" in draws.values:
-        offered["f"] = posterior.function(fit.data.train.x if fit.study.at is None else fit.study.places)
-    claim = {name: law for name, law in offered.items() if name in draws.values}
-    needed = [name for name in offered if name not in claim]
-    if needed or not claim:
-        wanted = " and ".join("noise_sd (or variance)" if name == "variance" else name for name in needed) or "f"
-        raise InputError(
-            f"The draws lack {wanted}. They hold {', '.join(list(draws.values)[:20])}. "
-            f"Say which is which, as in --map {wanted.split()[0]}=NAME."
-        )
-    judge_handed_in(
-        trial,
-        Claim(claim if fit.is_pair else Marginals(claim), draws.shapes(claim), {"w": fit.weight_names}),
-        draws,
-        None,
-    )
 
 
 def _study(model: Any, x: Any, y: Any, at: Any, noise_sd: Any, sampling: Sampling) -> Study:

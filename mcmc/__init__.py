@@ -3,3 +3,8 @@
 Each module computes its own bases, kernels and likelihoods. No exact result seeds, initialises or
 preconditions a sampler here.
 """
+
+import logging
+
+# Nothing here uses a C compiler, so PyTensor 2's complaint that there is none would only alarm.
+logging.getLogger("pytensor.configdefaults").addFilter(lambda record: "g++ not" not in record.getMessage())

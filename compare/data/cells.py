@@ -1,6 +1,7 @@
 """From cells to numbers, dates or text. Nothing is retyped or dropped without a word."""
 
 import re
+import unicodedata
 from functools import cached_property
 from typing import Any
 
@@ -93,9 +94,9 @@ class Cells:
 
     def categories(self, index: int) -> Column:
         text = pc.replace_substring_regex(pc.fill_null(self._text(index), ""), r"[\s\x{a0}]+", " ")
-        coded = pc.dictionary_encode(pc.utf8_normalize(text, "NFC"))
+        coded = pc.dictionary_encode(text)
         coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
-        levels = _array(coded.dictionary)
+        levels = np.array([unicodedata.normalize("NFC", level) for level in coded.dictionary.to_pylist()], dtype=object)
         if len(levels) < 5000:
             spellings: dict[str, str] = {}
             for level in sorted(levels):
