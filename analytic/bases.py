@@ -84,7 +84,7 @@ class Polynomial(_Standardised):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole(self.degree, "degree", 0)
+        whole(self.degree, "degree", 0, 2000)
 
     def columns(self, x: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -147,7 +147,7 @@ class Fourier(Basis):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole(self.order, "order", 1)
+        whole(self.order, "order", 1, 2000)
         self._settle("period", positive)
         self._settle("center", finite)
 

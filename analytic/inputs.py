@@ -50,10 +50,12 @@ def positive(value: ArrayLike, name: str) -> Array:
     return array
 
 
-def whole(value: object, name: str, least: int) -> int:
-    """``value`` as an integer that is at least ``least``."""
+def whole(value: object, name: str, least: int, most: int | None = None) -> int:
+    """``value`` as an integer that is at least ``least``, and at most ``most``."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise InputError(f"{name} must be a whole number, {least} or more, but got {value!r}.")
+    if most is not None and value > most:
+        raise InputError(f"{name} is {value:,}, and the limit is {most:,}.")
     return int(value)
 
 

@@ -98,6 +98,7 @@ def test_a_large_table_goes_beside_the_study_and_a_change_to_it_is_noticed(tmp_p
         ("noise_sd = 0.2", "noise_sd = -1", "noise_sd must be positive"),
         ("noise_sd = 0.2", "", 'needs the key "noise_sd"'),
         ('"identity"', '"custom", function = "os.system"', "cannot hold one"),
+        ('"identity"', '"polynomial", degree = 1000000000', "the limit is 2,000"),
         ("format = 1", "format = 2", "Upgrade"),
         ("format = 1", "colour = 1", 'Unknown key "colour"'),
         ('y = "y"', "y = 3", "data.y must be text"),
