@@ -87,7 +87,7 @@ FEATURES = {
         1000,
         api(
             lambda x, _: compare.check_draws(
-                stats.norm(np.zeros(10)), stats.norm.rvs(size=(4, len(x), 10), random_state=0)
+                stats.norm(np.zeros(10)), stats.norm.rvs(size=(4, len(x), 10), random_state=1)
             )
         ),
     ),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.utils import ParameterValueError
 from scipy import linalg
 
 from mcmc.graphs import Array, Spec, double, draw, in_double_precision, interpreted, quietly, value_of
@@ -81,8 +82,15 @@ class GPTwin(Twin):
         with pm.Model() as model, quietly():
             moments = _marginal(self.spec, self.x, self.y, self.noise_sd)(at, False)
             kernel = _kernel(self.spec, self.x.shape[1])
-            graphs = [model.logp(), *moments, kernel(at, diag=True), kernel(self.x, diag=True)]
-            log_evidence, mean, cov, variance, at_rows = value_of(*in_double_precision(graphs))
+            # ``model.logp`` is the same density, but spends seconds rewriting a large matrix.
+            density = pm.logp(model["y"], self.y) if model.observed_RVs else model.potentials[0]
+            graphs = [density, *moments, kernel(at, diag=True), kernel(self.x, diag=True)]
+            try:
+                log_evidence, mean, cov, variance, at_rows = value_of(*in_double_precision(graphs))
+            except (ParameterValueError, linalg.LinAlgError):
+                log_evidence = np.array(np.nan)
+        if not np.isfinite(log_evidence):
+            raise ArithmeticError("PyMC finds the kernel matrix singular to rounding.")
         rounding = _EPS * (np.linalg.norm(at_rows / self._noise**2) + abs(log_evidence))
         return Conditional(float(log_evidence), mean, cov, variance, float(rounding))
 

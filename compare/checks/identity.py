@@ -142,7 +142,7 @@ def check_identity(probed: Probe, log_evidence: float | None) -> list[Check]:
 def within_rounding(name: str, summary: str, resolution: float, measures: dict[str, float]) -> Check:
     """A pass, unless rounding is so coarse that passing says nothing."""
     if resolution > BLIND:
-        summary = f"Rounding could hide an error of {resolution:.1g} sd. Centre and scale the problem."
+        summary = f"Rounding could hide {min(resolution, 1):.1g} sd or more. Centre and scale, or raise a tiny noise."
         return Check(name=name, status=Status.INCONCLUSIVE, summary=summary, measures=measures)
     return Check(name=name, status=Status.PASSED, summary=summary, measures=measures | {"resolution": resolution})
 

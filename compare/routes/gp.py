@@ -30,8 +30,12 @@ def compare_gp(trial: Trial, fit: Fit) -> common.Compared:
     twin = GPTwin(**common.twin_arguments(fit.study, rows, at))
     applies = getattr(fit.model, "method", None) != "vfe" or rows.noise_sd is None
     if applies:
-        with trial.timed("Algebra"):
-            _marginal(trial, fit, posterior, twin)
+        try:
+            with trial.timed("Algebra"):
+                _marginal(trial, fit, posterior, twin)
+        except ArithmeticError as reason:
+            trial.leave_open("Marginal", f"{reason} Raise noise_sd.")
+            applies = False
     else:
         trial.skip("Marginal", "PyMC's VFE takes one noise for all rows.")
     findings = _latent(trial, fit)
@@ -54,9 +58,6 @@ def _marginal(trial: Trial, fit: Fit, posterior: Any, twin: GPTwin) -> None:
     # The same rows backwards round differently, which shows how much of a gap rounding explains.
     backwards = Rows(x[::-1], y[::-1], None if noise_sd is None else noise_sd[::-1])
     theirs, again = twin.conditional(at), GPTwin(**common.twin_arguments(fit.study, backwards, at)).conditional(at)
-    if not np.isfinite(theirs.log_evidence + again.log_evidence):
-        trial.leave_open("Marginal", "PyMC finds the kernel matrix singular to rounding. Raise noise_sd.")
-        return
     prior_sd = np.sqrt(theirs.prior_variance)
     unit = np.where(prior_sd > 0, prior_sd, np.inf)
     mean_noise = np.abs((theirs.mean - again.mean) / unit).max() * prior_sd
