@@ -65,7 +65,10 @@ class _Search:
             and state_space.applies(model.kernel, x)
         )
         if self.shapes:
-            self._bounds = self.pack(typical)[:, None] + np.array([-_LOG_RANGE, _LOG_RANGE / 1.5])
+            self._bounds = self.pack(typical)[:, None] + np.array([-_LOG_RANGE, _LOG_RANGE])
+            # A vast amplitude costs the kernel matrix its digits; a vast lengthscale only switches an input off.
+            is_amplitude = {path: np.full(shape, path.endswith("amplitude")) for path, shape in self.shapes.items()}
+            self._bounds[_flatten(is_amplitude, self.shapes), 1] -= _LOG_RANGE / 3
             if "noise_sd" in self.shapes:
                 self._bounds[-1, 0] = np.log(_LEAST_NOISE * self._sd)
 

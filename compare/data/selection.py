@@ -61,7 +61,7 @@ def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Da
     typed |= {i: cells.categories(i) if i in categories else cells.typed(i) for i in inputs}
     if x is None:
         inputs = [i for i in inputs if not _passed_over(sheet.names[i], typed[i], cells.notes)]
-        if not inputs and len(typed[target]):
+        if not inputs and not missing(typed[target]).all():
             raise InputError(" ".join([f"{sheet.source} has no column to use as an input.", *cells.notes]))
         for name in filter(None, (sheet.names[i] for i in inputs)):
             sheet.find(name)  # Refuses a repeated name.

@@ -22,7 +22,7 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 16_384
 _HEAD_LINES = 60
 # A table has too little text to tell more encodings apart than these.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "euc-kr"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "euc-kr"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -25,9 +26,9 @@ if TYPE_CHECKING:
 
 
 def mathml(latex: str, display: str = "block") -> Markup:
-    # latex2mathml writes an ASCII tilde for \sim, and a prime that floats too high.
+    # latex2mathml writes an ASCII tilde for \sim, a prime that floats too high, and no space after \log.
     return Markup(
-        convert(latex.replace("'", "′"), display=display)
+        convert(re.sub(r"\\log(?= [A-Za-z\d\\|])", r"\\log\\,", latex.replace("'", "′")), display=display)
         .replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")
         .replace("&#x0007E;</mo>", "∼</mo>")
     )

@@ -108,7 +108,9 @@ def test_the_latest_dates_are_held_out_whatever_the_order(save, fit):
 def test_co2_reaches_scikit_learns_evidence_without_starting_values(fit):
     kernel = "rbf + periodic(period=1) * rbf + rational_quadratic + rbf"
     record = fit(studies.path("co2").with_suffix(".csv"), "--y", "ppm", "--kernel", kernel, "--holdout", 60)
-    assert record["log_evidence"] >= -98.3
+    assert (
+        record["log_evidence"] >= -98.2745
+    )  # scikit-learn 1.10 gets -98.27447 from the usual hand-set starting values.
     assert record["model"]["kernel"]["terms"][1]["factors"][0]["period"] == 1
 
 

@@ -158,3 +158,4 @@ def test_rows_with_missing_values_are_counted_and_listed(tmp_path, fit):
     record = fit(tmp_path / "t.csv", "--y", "y", "--x", "x", "--model", "linear")
     assert (record["rows_used"], record["rows_left_out"]) == (4, [3, 5])
     assert "2 rows (3, 5)" in " ".join(record["notes"])
+    assert "encoding" not in " ".join(record["notes"])
