@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from timing import Row, python, seconds
 
 import compare
@@ -38,7 +39,7 @@ def report():
             yield Row(f"`conjugacy report` on three studies, {caches}", "by_hand.py", *times, target)
         for ours, theirs in zip(STUDIES, ("line", "basis", "gp"), strict=True):
             checks = json.loads(Path(scratch, "out0", ours, "report.json").read_text())["checks"]
-            table = np.genfromtxt(Path(scratch, "out1", f"{theirs}_summary.csv"), delimiter=",", names=True)
+            table = pd.read_csv(Path(scratch, "out1", f"{theirs}_summary.csv"))
             least = min(check["measures"].get("min_ess", np.inf) for check in checks)
             assert least >= min(table["ess_bulk"].min(), table["ess_tail"].min())
         for ours, theirs in (("gaussian-basis", "basis"), ("gp-rbf", "gp")):
