@@ -54,6 +54,11 @@ def as_law(claim: Any, name: str) -> Law:
         return MixtureLaw(claim)
     if type(claim).__name__ in _MULTIVARIATE:
         return _MULTIVARIATE[type(claim).__name__](claim)
+    if isinstance(getattr(claim, "dist", None), type(stats.vonmises)) and np.isinf(claim.support()).any():
+        raise InputError(
+            f'The claim for "{name}" is stats.vonmises, which repeats on every turn and so does not say where the '
+            "angle lies. Give its logpdf as a log density, or stats.vonmises_line for angles within π of loc."
+        )
     inverse = getattr(claim, "icdf", None) or getattr(claim, "ppf", None)
     if inverse is None:
         raise InputError(

@@ -167,3 +167,15 @@ def test_a_bare_density_need_not_restate_the_priors_support():
         pm.Poisson("y", pm.Exponential("rate", 1), observed=[0, 0])
     assert identity(lambda rate: -3 * rate, model)
     assert identity(lambda rate: -3.001 * rate, model).verdict == "disagree"
+
+
+def test_an_angle_is_claimed_by_its_log_density():
+    angles = stats.vonmises(3, loc=2.5).rvs(12, random_state=1)
+    with pm.Model() as model:
+        pm.VonMises("angles", pm.VonMises("heading", 0, 0.5), 0.4, observed=angles)
+    resultant = 0.5 + 0.4 * np.exp(1j * angles).sum()
+    right, turned = (stats.vonmises(abs(resultant), loc=np.angle(resultant) + slip) for slip in (0, 0.01))
+    with pytest.raises(InputError, match="repeats on every turn"):
+        compare.check_posterior({"heading": right}, model)
+    assert compare.check_posterior(lambda heading: right.logpdf(heading), model, sample=False)
+    assert compare.check_posterior(lambda heading: turned.logpdf(heading), model, sample=False).verdict == "disagree"
