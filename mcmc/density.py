@@ -8,11 +8,12 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_expression
+from pymc.logprob.basic import transformed_conditional_logp
 from pymc.model.transform.conditioning import remove_value_transforms
 from pytensor.graph import rewrite_graph
 from pytensor.graph.traversal import ancestors
 
-from mcmc.graphs import Array, in_double_precision, interpreted, quietly, value_of
+from mcmc.graphs import Array, in_double_precision, interpreted, quietly, unfoldable, value_of
 
 Points = Mapping[str, Array]
 """Values of variables by name, with a first axis over the points."""
@@ -85,10 +86,19 @@ class Density:
                 allowed &= ~pt.isnan(free).any()
         with quietly():
             groups = prior, model.observed_RVs or model.potentials
-            parts = [model.logp(vars=group, jacobian=False) if group else zero for group in groups]
+            logps = self._log_densities()
+            parts = [sum((logps[variable].sum() for variable in group), zero) for group in groups]
             graphs = in_double_precision([*parts, *model.replace_rvs_by_values([jacobian, allowed])])
             rewrites = "canonicalize", "stabilize", "local_check_parameter_to_ninf_switch"
             return interpreted(self._inputs, rewrite_graph(graphs, include=rewrites))
+
+    def _log_densities(self) -> dict[Any, Any]:
+        """Each variable's and potential's term. ``Model.logp`` would lose half the digits of tau=3 in PyMC 5."""
+        model = self._model
+        values = dict(zip(unfoldable(model.basic_RVs), map(model.rvs_to_values.get, model.basic_RVs), strict=True))
+        terms = transformed_conditional_logp(list(values), rvs_to_values=values, rvs_to_transforms={})
+        terms += model.replace_rvs_by_values(model.potentials) if model.potentials else []
+        return dict(zip([*model.basic_RVs, *model.potentials], terms, strict=True))
 
     def scatter(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
         """Points spread near and far around ``start``, by steps on the sampler's unconstrained scale."""

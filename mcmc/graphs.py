@@ -69,11 +69,20 @@ def double(value: Any) -> Any:
 
 def in_double_precision(outputs: Sequence[Any]) -> list[Any]:
     """The same graphs, with every step that a literal made single-precision done in double."""
+    return _feeding_single_precision_steps(outputs, lambda value: value.astype("float64"))
+
+
+def unfoldable(outputs: Sequence[Any]) -> list[Any]:
+    """The same graphs and types, but rewrites cannot round a step such as 1/3 to a single-precision constant."""
+    return _feeding_single_precision_steps(outputs, lambda value: value + pytensor.shared(np.zeros((), value.dtype)))
+
+
+def _feeding_single_precision_steps(outputs: Sequence[Any], convert: Callable[[Any], Any]) -> list[Any]:
     rebuilt: dict[Any, Any] = {}
     for node in toposort(outputs):
         inputs = [rebuilt.get(value, value) for value in node.inputs]
         if isinstance(node.op, Elemwise) and node.outputs[0].dtype in ("float16", "float32"):
-            inputs = [value.astype("float64") for value in inputs]
+            inputs = [convert(value) for value in inputs]
         if any(new is not old for new, old in zip(inputs, node.inputs, strict=True)):
             rebuilt.update(zip(node.outputs, node.clone_with_new_inputs(inputs, strict=False).outputs, strict=True))
     return [rebuilt.get(output, output) for output in outputs]

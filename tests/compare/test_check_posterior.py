@@ -179,3 +179,20 @@ def test_an_angle_is_claimed_by_its_log_density():
         compare.check_posterior({"heading": right}, model)
     assert compare.check_posterior(lambda heading: right.logpdf(heading), model, sample=False)
     assert compare.check_posterior(lambda heading: turned.logpdf(heading), model, sample=False).verdict == "disagree"
+
+
+@pytest.mark.parametrize(
+    ("build", "claim"),
+    [
+        (lambda: pm.Normal("y", pm.Normal("x", 0, tau=7), tau=3.0, observed=[30, 10, 70]), stats.norm(330 / 16, 0.25)),
+        (lambda: pm.Poisson("y", pm.Gamma("x", 2, 3), observed=[3, 1, 7]), stats.gamma(13, scale=1 / 6)),
+        (lambda: pm.Truncated("x", pm.Exponential.dist(3), upper=70), stats.truncexpon(210, scale=1 / 3)),
+        (lambda: pm.Normal("x", [0, 1], tau=3), stats.norm([0, 1], 3**-0.5)),
+    ],
+)
+def test_literal_rates_and_precisions_keep_double_precision(build, claim):
+    with pm.Model() as model:
+        build()
+    report = identity({"x": claim}, model)
+    assert report
+    assert report.checks[0].measures["gap_sd"] < 1e-11
