@@ -86,7 +86,8 @@ def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Da
         holdout=max(1, round(roles.holdout * len(complete))) if 0 < roles.holdout < 1 else int(roles.holdout),
         left_out=[*left_out, *dropped.tolist()],
     )
-    if found := [f'"{name}" ({len(levels(columns[name])):,})' for name in data.inputs if kind(columns[name]) == "text"]:
+    texts = [name for name in data.inputs if kind(columns[name]) == "text"]
+    if found := [f'"{name}" ({len(levels(data.columns[name])):,})' for name in texts]:
         cells.notes.append(f"Read as categories, with their numbers of levels: {', '.join(found)}.")
     if found := [f'"{name}"' for name in data.inputs if kind(columns[name]) == "date"]:
         cells.notes.append(f"Read as dates, measured in years: {', '.join(found)}.")

@@ -89,8 +89,9 @@ FORMS = {
 def test_each_form_gives_the_clean_table(form, tmp_path):
     content = FORMS[form]
     (tmp_path / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
-    data, _ = read(tmp_path / "table")
+    data, notes = read(tmp_path / "table")
     assert not data.left_out
+    assert '"site" (3)' in " ".join(notes)
     for found, name in zip(data.columns.values(), CLEAN, strict=True):
         np.testing.assert_array_equal(found, CLEAN[name].to_numpy())
 
