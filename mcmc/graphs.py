@@ -10,8 +10,11 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
+from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.graph.traversal import toposort
+from pytensor.ifelse import IfElse
+from pytensor.tensor.basic import MakeVector
 from pytensor.tensor.elemwise import Elemwise
 
 Array = NDArray[np.float64]
@@ -69,20 +72,29 @@ def double(value: Any) -> Any:
 
 def in_double_precision(outputs: Sequence[Any]) -> list[Any]:
     """The same graphs, with every step that a literal made single-precision done in double."""
-    return _feeding_single_precision_steps(outputs, lambda value: value.astype("float64"))
+    return _rebuilt(outputs, lambda value: value.astype("float64"), {})
 
 
 def unfoldable(outputs: Sequence[Any]) -> list[Any]:
     """The same graphs and types, but rewrites cannot round a step such as 1/3 to a single-precision constant."""
-    return _feeding_single_precision_steps(outputs, lambda value: value + pytensor.shared(np.zeros((), value.dtype)))
+    return _rebuilt(outputs, lambda value: value + pytensor.shared(np.zeros((), value.dtype)), {})
 
 
-def _feeding_single_precision_steps(outputs: Sequence[Any], convert: Callable[[Any], Any]) -> list[Any]:
-    rebuilt: dict[Any, Any] = {}
+def _rebuilt(outputs: Sequence[Any], convert: Callable[[Any], Any], replaced: dict[Any, Any]) -> list[Any]:
+    """The graphs, with ``convert`` applied to the inputs of each single-precision step."""
     for node in toposort(outputs):
-        inputs = [rebuilt.get(value, value) for value in node.inputs]
-        if isinstance(node.op, Elemwise) and node.outputs[0].dtype in ("float16", "float32"):
+        op, inputs = node.op, [replaced.get(value, value) for value in node.inputs]
+        if isinstance(op, Elemwise | IfElse) and node.outputs[0].dtype in ("float16", "float32"):
             inputs = [convert(value) for value in inputs]
-        if any(new is not old for new, old in zip(inputs, node.inputs, strict=True)):
-            rebuilt.update(zip(node.outputs, node.clone_with_new_inputs(inputs, strict=False).outputs, strict=True))
-    return [rebuilt.get(output, output) for output in outputs]
+        changed = [(new, old) for new, old in zip(inputs, node.inputs, strict=True) if new is not old]
+        if not changed:
+            continue
+        # These two operations have their inputs' types built in.
+        if isinstance(op, MakeVector):
+            results = [pt.stack(inputs)]
+        elif isinstance(op, OpFromGraph) and any(new.type != old.type for new, old in changed):
+            results = _rebuilt(op.inner_outputs, convert, dict(zip(op.inner_inputs, inputs, strict=True)))
+        else:
+            results = node.clone_with_new_inputs(inputs, strict=False).outputs
+        replaced.update(zip(node.outputs, results, strict=True))
+    return [replaced.get(output, output) for output in outputs]

@@ -1,5 +1,6 @@
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -188,6 +189,8 @@ def test_an_angle_is_claimed_by_its_log_density():
         (lambda: pm.Poisson("y", pm.Gamma("x", 2, 3), observed=[3, 1, 7]), stats.gamma(13, scale=1 / 6)),
         (lambda: pm.Truncated("x", pm.Exponential.dist(3), upper=70), stats.truncexpon(210, scale=1 / 3)),
         (lambda: pm.Normal("x", [0, 1], tau=3), stats.norm([0, 1], 3**-0.5)),
+        (lambda: pm.Normal("x", 0, pm.math.stack([pm.math.sqrt(3), 2])), stats.norm(0, [3**0.5, 2])),
+        (lambda: pm.MvNormal("x", [0, 1], tau=pt.diag(pt.sqrt([3, 7]))), stats.norm([0, 1], np.power([3, 7], -0.25))),
     ],
 )
 def test_literal_rates_and_precisions_keep_double_precision(build, claim):
