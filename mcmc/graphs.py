@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import Mode
 from pytensor.graph.traversal import toposort
-from pytensor.ifelse import IfElse
 from pytensor.tensor.basic import MakeVector
 from pytensor.tensor.elemwise import Elemwise
 
@@ -84,17 +83,23 @@ def _rebuilt(outputs: Sequence[Any], convert: Callable[[Any], Any], replaced: di
     """The graphs, with ``convert`` applied to the inputs of each single-precision step."""
     for node in toposort(outputs):
         op, inputs = node.op, [replaced.get(value, value) for value in node.inputs]
-        if isinstance(op, Elemwise | IfElse) and node.outputs[0].dtype in ("float16", "float32"):
+        is_widened = any(new.type != old.type for new, old in zip(inputs, node.inputs, strict=True))
+        if isinstance(op, Elemwise) and _is_single(node.outputs[0]):
             inputs = [convert(value) for value in inputs]
-        changed = [(new, old) for new, old in zip(inputs, node.inputs, strict=True) if new is not old]
-        if not changed:
+        elif is_widened:  # Some operations need inputs of one type.
+            inputs = [convert(value) if _is_single(value) else value for value in inputs]
+        if all(new is old for new, old in zip(inputs, node.inputs, strict=True)):
             continue
         # These two operations have their inputs' types built in.
-        if isinstance(op, MakeVector):
+        if is_widened and isinstance(op, MakeVector):
             results = [pt.stack(inputs)]
-        elif isinstance(op, OpFromGraph) and any(new.type != old.type for new, old in changed):
+        elif is_widened and isinstance(op, OpFromGraph):
             results = _rebuilt(op.inner_outputs, convert, dict(zip(op.inner_inputs, inputs, strict=True)))
         else:
             results = node.clone_with_new_inputs(inputs, strict=False).outputs
         replaced.update(zip(node.outputs, results, strict=True))
     return [replaced.get(output, output) for output in outputs]
+
+
+def _is_single(value: Any) -> bool:
+    return getattr(value, "dtype", None) in ("float16", "float32")
