@@ -13,7 +13,8 @@ from pymc.model.transform.conditioning import remove_value_transforms
 from pytensor.graph import rewrite_graph
 from pytensor.graph.traversal import ancestors
 
-from mcmc.graphs import Array, in_double_precision, interpreted, quietly, unfoldable, value_of
+from mcmc.graphs import Array, interpreted, quietly, value_of
+from mcmc.precision import in_double_precision, unfoldable
 
 Points = Mapping[str, Array]
 """Values of variables by name, with a first axis over the points."""

@@ -11,8 +11,9 @@ import pytensor.tensor as pt
 from pymc.logprob.utils import ParameterValueError
 from scipy import linalg
 
-from mcmc.graphs import Array, Spec, double, draw, in_double_precision, interpreted, quietly, value_of
+from mcmc.graphs import Array, Spec, draw, interpreted, quietly, value_of
 from mcmc.kernels import FeatureKernel, covariance
+from mcmc.precision import double, in_double_precision
 from mcmc.priors import random_variables, substitute
 from mcmc.sampling import Run, Sample, Sampler
 from mcmc.twin import Twin, noise_draws, observe

@@ -11,7 +11,8 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from mcmc.bases import design
-from mcmc.graphs import Array, Spec, double
+from mcmc.graphs import Array, Spec
+from mcmc.precision import double
 
 
 def _radial(family: Any, *extras: str) -> Callable[[Spec, int], Any]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from mcmc.graphs import Array, Spec, double, draw
+from mcmc.graphs import Array, Spec, draw
+from mcmc.precision import double
 from mcmc.sampling import Run, Sample, Sampler, SamplerName
 
 

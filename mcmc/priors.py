@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from mcmc.graphs import Spec, double
+from mcmc.graphs import Spec
+from mcmc.precision import double
 
 PRIORS: dict[str, Callable[..., Any]] = {
     "gamma": lambda name, shape, rate: pm.Gamma(name, alpha=shape, beta=rate),

@@ -14,7 +14,8 @@ import numpy as np
 import pymc as pm
 from scipy import linalg, stats
 
-from mcmc.graphs import Array, Spec, double
+from mcmc.graphs import Array, Spec
+from mcmc.precision import double
 from mcmc.priors import random_variables, substitute
 from mcmc.sampling import Run, Sample, Sampler, SamplerName
 

@@ -1,0 +1,55 @@
+"""Keeping graphs in double precision. This is the one place that knows PyTensor 2 stores literals in less."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from pytensor.compile.builders import OpFromGraph
+from pytensor.graph.traversal import toposort
+from pytensor.tensor.basic import MakeVector
+from pytensor.tensor.elemwise import Elemwise
+
+
+def double(value: Any) -> Any:
+    """A float64 tensor. PyTensor 2 would make a float32 of a literal such as 3.0."""
+    if isinstance(value, list):
+        return pt.stack([double(item) for item in value])
+    return value if isinstance(value, pt.TensorVariable) else pt.constant(np.asarray(value, dtype=np.float64))
+
+
+def in_double_precision(outputs: Sequence[Any]) -> list[Any]:
+    """The same graphs, with every step that a literal made single-precision done in double."""
+    return _rebuilt(outputs, lambda value: value.astype("float64"), {})
+
+
+def unfoldable(outputs: Sequence[Any]) -> list[Any]:
+    """The same graphs and types, but rewrites cannot round a step such as 1/3 to a single-precision constant."""
+    return _rebuilt(outputs, lambda value: value + pytensor.shared(np.zeros((), value.dtype)), {})
+
+
+def _rebuilt(outputs: Sequence[Any], convert: Callable[[Any], Any], replaced: dict[Any, Any]) -> list[Any]:
+    """The graphs, with ``convert`` applied to the inputs of each single-precision step."""
+    for node in toposort(outputs):
+        op, inputs = node.op, [replaced.get(value, value) for value in node.inputs]
+        is_widened = any(new.type != old.type for new, old in zip(inputs, node.inputs, strict=True))
+        if isinstance(op, Elemwise) and _is_single(node.outputs[0]):
+            inputs = [convert(value) for value in inputs]
+        elif is_widened:  # Some operations need inputs of one type.
+            inputs = [convert(value) if _is_single(value) else value for value in inputs]
+        if all(new is old for new, old in zip(inputs, node.inputs, strict=True)):
+            continue
+        # These two operations have their inputs' types built in.
+        if is_widened and isinstance(op, MakeVector):
+            results = [pt.stack(inputs)]
+        elif is_widened and isinstance(op, OpFromGraph):
+            results = _rebuilt(op.inner_outputs, convert, dict(zip(op.inner_inputs, inputs, strict=True)))
+        else:
+            results = node.clone_with_new_inputs(inputs, strict=False).outputs
+        replaced.update(zip(node.outputs, results, strict=True))
+    return [replaced.get(output, output) for output in outputs]
+
+
+def _is_single(value: Any) -> bool:
+    return getattr(value, "dtype", None) in ("float16", "float32")
