@@ -2,19 +2,19 @@
 
 from analytic import bases, kernels, pairs, priors
 from analytic.bias_variance import BiasVariance, exact_bias_variance, simulate_bias_variance
-from analytic.distributions import Distribution, Gaussian, StudentT
-from analytic.evidence import maximize_evidence, rank_models
-from analytic.gp import GaussianProcess
-from analytic.hilbert import HilbertGP
-from analytic.hyperpriors import HyperpriorModel
-from analytic.inducing import InducingPointGP
+from analytic.distributions.elliptical import Distribution, Gaussian, StudentT
+from analytic.distributions.mixture import Mixture
 from analytic.inputs import ImproperError, InputError, SingularError
-from analytic.linear import LinearModel, ridge
-from analytic.mixture import Mixture
-from analytic.model import Model
+from analytic.models.base import Model
+from analytic.models.gp import GaussianProcess
+from analytic.models.hilbert import HilbertGP
+from analytic.models.hyperpriors import HyperpriorModel
+from analytic.models.inducing import InducingPointGP
+from analytic.models.linear import LinearModel, ridge
+from analytic.models.unknown_noise import UnknownNoiseModel
 from analytic.smoothing import effective_parameters, equivalent_kernel
-from analytic.summaries import Summary
-from analytic.unknown_noise import UnknownNoiseModel
+from analytic.solvers.summaries import Summary
+from analytic.tuning.evidence import maximize_evidence, rank_models
 
 __all__ = [
     "BiasVariance",

@@ -1,9 +1,15 @@
 """Conversion of what users pass into checked float64 arrays."""
 
+import difflib
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+
+EPSILON = float(np.finfo(np.float64).eps)
+"""The relative spacing of float64 numbers."""
 
 
 class InputError(ValueError):
@@ -97,3 +103,14 @@ def data(x: ArrayLike, y: ArrayLike, noise_sd: ArrayLike) -> tuple[Array, Array,
     """Inputs, targets and each row's noise sd, checked against each other."""
     inputs = rows(x)
     return inputs, targets(y, len(inputs)), row_noise(noise_sd, len(inputs))
+
+
+def refuse_unknown(given: Iterable[str], known: Iterable[str], complaint: str) -> None:
+    """Raise for the first of ``given`` that is not ``known``, offering the nearest name or the choices."""
+    choices = list(known)
+    for name in given:
+        if name not in choices:
+            nearest = difflib.get_close_matches(name, choices, n=1)
+            listed = ", ".join(choices[:30]) + (", …" if len(choices) > 30 else "")
+            hint = f'Did you mean "{nearest[0]}"?' if nearest else f"The choices are: {listed}."
+            raise InputError(f'{complaint} "{name}". {hint}')

@@ -10,9 +10,9 @@ from scipy import special
 
 from analytic import bases
 from analytic.inputs import Array, InputError, finite, positive, targets, whole
-from analytic.linear import LinearModel
+from analytic.models.linear import LinearModel
+from analytic.models.unknown_noise import UnknownNoiseModel
 from analytic.setups import Setup
-from analytic.unknown_noise import UnknownNoiseModel
 
 
 class Pair(Setup, ABC):

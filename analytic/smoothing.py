@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.covariances import Factored
+from analytic.distributions.covariances import Factored
 from analytic.inputs import Array, row_noise, rows
-from analytic.model import KnownNoiseModel
+from analytic.models.base import KnownNoiseModel
 from analytic.setups import require
 
 

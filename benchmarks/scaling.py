@@ -6,7 +6,7 @@ import numpy as np
 from timing import side_by_side
 
 from analytic import GaussianProcess, HilbertGP, InducingPointGP, LinearModel, bases, kernels
-from compare.report.style import legend, new_figure, style
+from compare.plots.style import legend, new_figure, style
 
 SHARED = {"kernel": kernels.Matern32(), "noise_sd": 0.3}
 PLACES = np.linspace(0, 20, 100)

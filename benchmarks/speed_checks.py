@@ -20,9 +20,9 @@ BY_HAND = Path(__file__).with_name("by_hand.py")
 
 
 def report():
-    from compare import studies
-    from compare.runner import run_study
-    from compare.study_files import read_study
+    from compare.running.run import run_study
+    from compare.studies import bundled
+    from compare.studies.files import read_study
 
     with tempfile.TemporaryDirectory() as scratch:
 
@@ -45,7 +45,7 @@ def report():
         for ours, theirs in (("gaussian-basis", "basis"), ("gp-rbf", "gp")):
             stages = rf"\[time\] {theirs} (?:build|summary|plots).*?([\d.]+)s"
             peer = statistics.median(sum(map(float, re.findall(stages, run[1][1]))) for run in runs)
-            study = read_study(studies.path(ours))
+            study = read_study(bundled.path(ours))
             run_study(study).save(f"{scratch}/further")
             for label, work in (
                 ("verdict", lambda s: run_study(s)),

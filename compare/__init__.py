@@ -4,33 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from compare.checks.calibration import check_calibration as check_calibration
+    from compare.checks.outcome import Status as Status
+    from compare.checks.outcome import Verdict as Verdict
+    from compare.checks.tolerance import Tolerance as Tolerance
     from compare.claims.claim import Marginals as Marginals
     from compare.diagnosis.causes import Cause as Cause
     from compare.report.report import Report as Report
-    from compare.runner import pymc_model as pymc_model
-    from compare.runner import run as run
-    from compare.runner import sample as sample
-    from compare.settings import Tolerance as Tolerance
-    from compare.validate import check_draws as check_draws
-    from compare.validate import check_posterior as check_posterior
-    from compare.verdict import Status as Status
-    from compare.verdict import Verdict as Verdict
+    from compare.running.calibration import check_calibration as check_calibration
+    from compare.running.draws import check_draws as check_draws
+    from compare.running.posterior import check_posterior as check_posterior
+    from compare.running.run import pymc_model as pymc_model
+    from compare.running.run import run as run
+    from compare.running.run import sample as sample
 
 # Imported on first use, so that the command starts at once.
 _HOMES = {
     "Cause": "diagnosis.causes",
     "Marginals": "claims.claim",
     "Report": "report.report",
-    "Status": "verdict",
-    "Tolerance": "settings",
-    "Verdict": "verdict",
-    "check_calibration": "checks.calibration",
-    "check_draws": "validate",
-    "check_posterior": "validate",
-    "pymc_model": "runner",
-    "run": "runner",
-    "sample": "runner",
+    "Status": "checks.outcome",
+    "Tolerance": "checks.tolerance",
+    "Verdict": "checks.outcome",
+    "check_calibration": "running.calibration",
+    "check_draws": "running.draws",
+    "check_posterior": "running.posterior",
+    "pymc_model": "running.run",
+    "run": "running.run",
+    "sample": "running.run",
 }
 __all__ = list(_HOMES)
 

@@ -8,8 +8,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from compare.plots.style import SETTINGS, legend, new_figure, style
 from compare.report.page import image_uri, template
-from compare.report.style import SETTINGS, legend, new_figure, style
 
 __all__ = ["exercise", "panels", "say", "show", "slider", "use_style"]
 

@@ -6,13 +6,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from compare import studies
 from compare.course.publish import publish
 from compare.mistakes import MISTAKES
+from compare.plots.style import style
 from compare.report.page import pictures, sections_of
-from compare.report.style import style
-from compare.runner import run_study
-from compare.study_files import read_study
+from compare.running.run import run_study
+from compare.studies import bundled
+from compare.studies.files import read_study
 
 ROOT = Path(__file__).parents[1]
 GALLERY = ROOT / "reports" / "gallery"
@@ -37,7 +37,7 @@ def photograph(page, target):
 
 def main(scratch):
     GALLERY.mkdir(parents=True, exist_ok=True)
-    reports = {name: run_study(read_study(studies.path(name))) for name in studies.names()}
+    reports = {name: run_study(read_study(bundled.path(name))) for name in bundled.names()}
     reports["mistake-inverted-by-entry"] = MISTAKES["inverted-by-entry"].report()
     lines = [
         "# Gallery",

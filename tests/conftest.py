@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from analytic import GaussianProcess, LinearModel, bases
 from compare.cli import main
-from compare.setups import from_data
+from compare.studies.plain_data import from_data
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=15, database=None, suppress_health_check=list(HealthCheck)

@@ -1,1 +1,1 @@
-"""The checks, each of which turns evidence into a `Check`."""
+"""The checks, each of which turns evidence into a `Outcome`."""

@@ -10,11 +10,11 @@ from scipy import special
 from analytic import Gaussian
 from analytic.inputs import Array
 from compare.checks import chains
+from compare.checks.outcome import Outcome, Status
 from compare.checks.scores import Bound, ScoreTests, Statistic, estimate, growth_needed, symmetric_bound, worst_errors
+from compare.checks.tolerance import Tolerance
 from compare.claims.claim import Claim, Values
 from compare.claims.laws import Law
-from compare.settings import Tolerance
-from compare.verdict import Check, Status
 
 _COARSEST_STEP = 0.15  # In sds. Rounding to this inflates an sd by a tenth of a per cent.
 
@@ -35,7 +35,7 @@ HANDED_IN = Rules(tolerance=Tolerance(0.2, 0.1), false_alarm=0.003, false_pass=0
 
 @dataclass(frozen=True)
 class DrawsResult:
-    check: Check
+    check: Outcome
     claim: Claim
     values: Mapping[str, Array]
     """Axes (chain, draw, ...)."""
@@ -55,7 +55,7 @@ def compare_draws(
     measures: dict[str, Any] = {"chains": layout[0], "draws": layout[0] * layout[1]}
 
     def result(status: Status, summary: str, **details: Any) -> DrawsResult:
-        check = Check(name=name, status=status, summary=summary, measures=measures)
+        check = Outcome(name=name, status=status, summary=summary, measures=measures)
         return DrawsResult(check, claim, values, **details)
 
     draws = _Draws(claim, flat, layout)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from analytic.inputs import Array
 from compare.checks import points
-from compare.checks.target import NotApplicable, Target, Terms
+from compare.checks.outcome import Outcome, Status
 from compare.claims.claim import Claim, Values
-from compare.verdict import Check, Status
+from compare.densities.target import NotApplicable, Target, Terms
 
 _EPS = float(np.finfo(np.float64).eps)
 FLOOR = 1e-6
@@ -101,7 +101,7 @@ def probe(target: Target, claim: Claim, rng: np.random.Generator, sample: Sample
     return Probe(target, claim, at, terms, claimed, noise, own_count)
 
 
-def check_identity(probed: Probe, log_evidence: float | None) -> list[Check]:
+def check_identity(probed: Probe, log_evidence: float | None) -> list[Outcome]:
     """The check of the posterior's shape and, given a claimed ``log_evidence``, of the constant."""
     if mismatch := probed.support_mismatch():
         index, side = mismatch
@@ -111,13 +111,13 @@ def check_identity(probed: Probe, log_evidence: float | None) -> list[Check]:
             )
         other = "claim" if side == "model" else "model"
         summary = f"At {place} the {side}'s density is zero and the {other}'s is not."
-        return [Check(name="Identity", status=Status.FAILED, summary=summary), *_no_evidence(log_evidence)]
+        return [Outcome(name="Identity", status=Status.FAILED, summary=summary), *_no_evidence(log_evidence)]
     constant, gaps, allowed = probed.gaps(probed.claimed, probed.terms.joint)
     if np.isnan(constant):
         summary = (
             "Too few points have a finite density on both sides. Check the claim for NaN, and the model's initval."
         )
-        return [Check(name="Identity", status=Status.INCONCLUSIVE, summary=summary), *_no_evidence(log_evidence)]
+        return [Outcome(name="Identity", status=Status.INCONCLUSIVE, summary=summary), *_no_evidence(log_evidence)]
     near = slice(probed.own or None)
     spread, resolution = float(np.std(gaps[near])), float(np.quantile(allowed, 0.3))
     measures = {"points": len(gaps), "gap_sd": spread, "log_evidence": constant}
@@ -128,7 +128,7 @@ def check_identity(probed: Probe, log_evidence: float | None) -> list[Check]:
             summary = (
                 f"The gap between the log densities varies with sd {spread:.2g}; rounding allows {resolution:.0e}."
             )
-        failure = Check(name="Identity", status=Status.FAILED, summary=summary, measures=measures)
+        failure = Outcome(name="Identity", status=Status.FAILED, summary=summary, measures=measures)
         return [failure, *_no_evidence(log_evidence)]
     shape = within_rounding(
         "Identity",
@@ -139,24 +139,26 @@ def check_identity(probed: Probe, log_evidence: float | None) -> list[Check]:
     return [shape] if log_evidence is None else [shape, check_evidence(log_evidence, constant, resolution)]
 
 
-def within_rounding(name: str, summary: str, resolution: float, measures: dict[str, float]) -> Check:
+def within_rounding(name: str, summary: str, resolution: float, measures: dict[str, float]) -> Outcome:
     """A pass, unless rounding is so coarse that passing says nothing."""
     if resolution > BLIND:
         summary = f"Rounding could hide {min(resolution, 1):.1g} sd or more. Centre and scale, or raise a tiny noise."
-        return Check(name=name, status=Status.INCONCLUSIVE, summary=summary, measures=measures)
-    return Check(name=name, status=Status.PASSED, summary=summary, measures=measures | {"resolution": resolution})
+        return Outcome(name=name, status=Status.INCONCLUSIVE, summary=summary, measures=measures)
+    return Outcome(name=name, status=Status.PASSED, summary=summary, measures=measures | {"resolution": resolution})
 
 
-def check_evidence(claimed: float, implied: float, tolerance: float) -> Check:
+def check_evidence(claimed: float, implied: float, tolerance: float) -> Outcome:
     gap = claimed - implied
     measures = {"claimed": claimed, "pymc": implied, "tolerance": tolerance}
     if abs(gap) <= tolerance:
         summary = f"Both sides give a log evidence of {implied:.6f}, to {max(abs(gap), _EPS):.0e}."
-        return Check(name="Evidence", status=Status.PASSED, summary=summary, measures=measures)
+        return Outcome(name="Evidence", status=Status.PASSED, summary=summary, measures=measures)
     summary = f"The claimed log evidence is {claimed:.6f}, but the model implies {implied:.6f}."
-    return Check(name="Evidence", status=Status.FAILED, summary=summary, measures=measures)
+    return Outcome(name="Evidence", status=Status.FAILED, summary=summary, measures=measures)
 
 
-def _no_evidence(log_evidence: float | None) -> list[Check]:
-    skipped = Check(name="Evidence", status=Status.SKIPPED, summary="It is the identity's constant, and there is none.")
+def _no_evidence(log_evidence: float | None) -> list[Outcome]:
+    skipped = Outcome(
+        name="Evidence", status=Status.SKIPPED, summary="It is the identity's constant, and there is none."
+    )
     return [] if log_evidence is None else [skipped]

@@ -7,7 +7,7 @@ import numpy as np
 from analytic import Gaussian, StudentT
 from analytic.inputs import Array
 from compare.checks.identity import FLOOR, within_rounding
-from compare.verdict import Check, Status
+from compare.checks.outcome import Outcome, Status
 
 _EPS = float(np.finfo(np.float64).eps)
 
@@ -47,13 +47,13 @@ class Moments:
         return bool((errors <= allowed).all())
 
 
-def check_moments(name: str, claimed: Gaussian | StudentT, reference: Moments) -> Check:
+def check_moments(name: str, claimed: Gaussian | StudentT, reference: Moments) -> Outcome:
     errors, allowed = reference.errors(claimed)
     count = len(reference.mean)
     measures = {"points": count, "largest_error": float(errors.max())}
     if not (errors <= allowed).all():
         mean, spread = errors[:count].max(), errors[count:].max()
         summary = f"Means differ by up to {mean:.2g} sd, and covariances by up to {spread:.2g} of a variance."
-        return Check(name=name, status=Status.FAILED, summary=summary, measures=measures)
+        return Outcome(name=name, status=Status.FAILED, summary=summary, measures=measures)
     summary = f"Means and covariances at {count} points match to {max(errors.max(), _EPS):.0e} sd."
     return within_rounding(name, summary, float(allowed.max()), measures)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from analytic.inputs import Array
-from compare.checks.target import Target
 from compare.claims.claim import Values
+from compare.densities.target import Target
 
 _RAYS, _EDGES, _HALVINGS = 96, 8, 22
 _GENERATIONS = 8

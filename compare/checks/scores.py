@@ -9,7 +9,7 @@ from scipy import special
 
 from analytic.inputs import Array
 from compare.checks import chains
-from compare.settings import Tolerance
+from compare.checks.tolerance import Tolerance
 
 _ROOT = float(np.sqrt(2 / np.pi))
 _CANDIDATES = 8  # Of a large family of statistics, only the most extreme few could reject.

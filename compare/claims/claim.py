@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from analytic.covariances import Diagonal
-from analytic.inputs import Array
+from analytic.distributions.covariances import Diagonal
+from analytic.inputs import Array, refuse_unknown
 from compare.claims.adapters import Conditional, Shapes, as_law, has_only_a_density, is_distribution, parameters, row
 from compare.claims.laws import Generator, IndependentLaw, KnownLaw, Law
-from compare.setups import refuse_unknown
 
 Values = dict[str, Array]
 """Flat values by variable: a row for each point."""

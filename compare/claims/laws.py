@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, special
 
 from analytic import Gaussian, Mixture, StudentT
-from analytic.covariances import Factored
+from analytic.distributions.covariances import Factored
 from analytic.inputs import Array
 
 Generator = np.random.Generator

@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _dispatch(options: object) -> int:
     from analytic import InputError
     from compare.cli import commands
-    from compare.report.text import harmless
+    from compare.document.text import harmless
 
     try:
         return commands.execute(options)

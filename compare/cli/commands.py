@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analytic import InputError
-from compare.report.document import Table
-from compare.report.text import as_text
-from compare.settings import Sampling
-from compare.setups import refuse_unknown
-from compare.study import Study
-from compare.verdict import Verdict
+from analytic.inputs import refuse_unknown
+from compare.checks.outcome import Verdict
+from compare.checks.tolerance import Sampling
+from compare.document.blocks import Table
+from compare.document.text import as_text
+from compare.studies.study import Study
 
 if TYPE_CHECKING:
     from compare.report.report import Report
@@ -38,12 +38,12 @@ def _sampling(options: Namespace, base: Sampling) -> Sampling:
 
 
 def _report(options: Namespace) -> int:
-    from compare import studies
     from compare.report.folder import require_writable
     from compare.report.page import write_index
+    from compare.studies import bundled
 
     jobs: dict[Path, Callable[[], Report]] = {}
-    for name in dict.fromkeys(options.studies or (studies.names() if options.all else studies.DEFAULT)):
+    for name in dict.fromkeys(options.studies or (bundled.names() if options.all else bundled.DEFAULT)):
         stem = Path(name).stem
         taken = sum(folder.name.partition("~")[0] == stem for folder in jobs)
         jobs[options.out / (f"{stem}~{taken + 1}" if taken else stem)] = _job(name, options)
@@ -55,29 +55,29 @@ def _report(options: Namespace) -> int:
 
 def _job(name: str, options: Namespace) -> Callable[[], "Report"]:
     """Read a study now, so that a bad one is refused before any is run."""
-    from compare import studies
-    from compare.study_files import read_study
+    from compare.studies import bundled
+    from compare.studies.files import read_study
 
     if name.startswith(_MISTAKE) and not name.endswith(".toml"):
         from compare.mistakes import MISTAKES
 
         refuse_unknown([name], [_MISTAKE + known for known in MISTAKES], "There is no planted mistake")
         return MISTAKES[name.removeprefix(_MISTAKE)].report
-    if name not in studies.names() and not (name.endswith(".toml") or Path(name).exists()):
-        refuse_unknown([name], studies.names(), "There is no file, and no bundled study, called")
-    study = read_study(studies.path(name) if name in studies.names() else Path(name))
+    if name not in bundled.names() and not (name.endswith(".toml") or Path(name).exists()):
+        refuse_unknown([name], bundled.names(), "There is no file, and no bundled study, called")
+    study = read_study(bundled.path(name) if name in bundled.names() else Path(name))
     return partial(_compare, replace(study, sampling=_sampling(options, study.sampling)))
 
 
 def _compare(study: Study) -> "Report":
-    from compare.runner import run_study
+    from compare.running.run import run_study
 
     return run_study(study)
 
 
 def _publish(jobs: dict[Path, Callable[[], "Report"]]) -> int:
     from compare.report.folder import REPORT_FILES, require_writable
-    from compare.report.press import Press
+    from compare.report.saving import Press
 
     for folder in jobs:
         require_writable(folder, REPORT_FILES)
@@ -100,9 +100,9 @@ def _run(options: Namespace) -> int:
 
 
 def _table_study(options: Namespace) -> Study:
-    from compare.data.selection import Roles, new_rows, select
-    from compare.data.sheets import Reading, read_sheet
-    from compare.modelling import Options, choose_model
+    from compare.studies.default_model import Options, choose_model
+    from compare.tables.selection import Roles, new_rows, select
+    from compare.tables.sheets import Reading, read_sheet
 
     sampling, noise = _sampling(options, Sampling()), options.noise_sd
     with contextlib.suppress(ValueError):
@@ -142,14 +142,14 @@ def _own_draws(options: Namespace) -> Any:
         raise InputError("--map goes with --draws, and is written as --map w=beta.")
     if not files:
         return None
-    from compare.data.draws import as_draws
+    from compare.tables.draws import as_draws
 
     return as_draws(files, None, {ours.strip(): theirs.strip() for ours, _, theirs in pairs})
 
 
 def _fit(options: Namespace) -> int:
-    from compare.fit import Fit
     from compare.report.record import record_bytes, stamped
+    from compare.studies.fit import Fit
 
     if options.json and options.predict and not options.out:
         raise InputError("--json and --predict would both print. Add --out DIR for the predictions.")
@@ -159,7 +159,7 @@ def _fit(options: Namespace) -> int:
     record = record_bytes(stamped(study.title, [findings], {}))
     if options.out:
         from compare.report.folder import write_files
-        from compare.study_files import study_files
+        from compare.studies.files import study_files
 
         if (options.out / "report.json").exists():
             raise InputError(
@@ -188,13 +188,13 @@ def _lesson(options: Namespace) -> int:
 
 
 def _list(_: Namespace) -> int:
-    from compare import studies
-    from compare.course.lessons import lessons
+    from compare.course.syllabus import lessons
     from compare.mistakes import MISTAKES
+    from compare.studies import bundled
 
-    bundled = [[name + " *" * (name not in studies.DEFAULT), studies.title(name)] for name in studies.names()]
+    studies = [[name + " *" * (name not in bundled.DEFAULT), bundled.title(name)] for name in bundled.names()]
     tables = [
-        Table(["study", ""], bundled, "For `conjugacy report`. Those with * run only by name or with --all."),
+        Table(["study", ""], studies, "For `conjugacy report`. Those with * run only by name or with --all."),
         Table(
             ["planted mistake", ""],
             [[_MISTAKE + name, m.title] for name, m in MISTAKES.items()],

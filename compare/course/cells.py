@@ -14,9 +14,9 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
+from compare.plots.style import style
 from compare.report.page import mathml, template
 from compare.report.report import Report
-from compare.report.style import style
 from compare.teaching import Prose, Shown
 
 FORMATTER: Any = HtmlFormatter(style="friendly", nobackground=True)

@@ -8,10 +8,10 @@ import jupytext
 from markupsafe import Markup
 
 from compare.course.cells import FORMATTER, Cell, is_prose, run_cells
-from compare.course.lessons import lessons
+from compare.course.syllabus import lessons
+from compare.plots.style import style
 from compare.report.folder import require_writable, write_files
 from compare.report.page import template
-from compare.report.style import style
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 

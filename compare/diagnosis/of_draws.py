@@ -9,12 +9,12 @@ from scipy import integrate, optimize, special, stats
 from analytic import Gaussian
 from analytic.inputs import Array
 from compare.checks.draws import HANDED_IN, DrawsResult, compare_draws
+from compare.checks.outcome import Status
 from compare.claims.claim import Claim
 from compare.claims.laws import IndependentLaw, KnownLaw
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
 from compare.diagnosis.implied import Implied, describe, independence_hint
 from compare.diagnosis.repairs import as_elliptical, repairs, student_ts, with_matrix
-from compare.verdict import Status
 
 # Near the limit of detection many mistakes look alike, so none is named there.
 _CLEAR_Z = 8.0

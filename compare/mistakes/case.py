@@ -34,7 +34,8 @@ class Mistake:
     def report(self, *, wrong: bool = True, quick: bool = False) -> "Report":
         """``quick`` leaves out draws that the verdict does not need."""
         import mcmc  # noqa: F401  It quietens PyMC's import, so it goes first.
-        from compare.validate import check_draws, check_posterior
+        from compare.running.draws import check_draws
+        from compare.running.posterior import check_posterior
 
         case, title = self.case(wrong), f"Planted mistake: {self.title}" if wrong else f"Mended: {self.title}"
         sample = case.model is None or case.needs_draws or not quick

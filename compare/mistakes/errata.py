@@ -6,7 +6,7 @@ from analytic import Gaussian, GaussianProcess, bases, equivalent_kernel, exact_
 from analytic.inputs import Array
 from compare.diagnosis.causes import Cause
 from compare.mistakes.case import Case, mistake
-from compare.mistakes.setting import LINE, NOISE_SD, PRIOR_SD, Setting, X, Y
+from compare.mistakes.textbook import LINE, NOISE_SD, PRIOR_SD, Setting, X, Y
 
 _BUMPS = bases.Gaussian(centers=[0.0, 1.0, 2.0], width=0.3)
 
@@ -108,7 +108,7 @@ def noise_left_out(wrong: bool) -> Case:
 @mistake()
 def lengthscale_for_identity(wrong: bool) -> Case:
     """a GP's σ²I misread as σ²l, with l the lengthscale."""
-    from compare.runner import sample
+    from compare.running.run import sample
 
     model, at = GaussianProcess(kernel=kernels.RBF(lengthscale=0.5), noise_sd=NOISE_SD), np.array([0.3, 1.0, 1.7])
     claim = model.condition(X, Y, noise_sd=NOISE_SD * (0.5**0.5 if wrong else 1)).function(at)

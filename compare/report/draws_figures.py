@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from analytic.inputs import Array
-from compare.report.style import EXACT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short
+from compare.plots.style import EXACT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

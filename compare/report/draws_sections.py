@@ -10,10 +10,10 @@ from scipy import special
 from analytic.inputs import Array
 from compare.checks.draws import DrawsResult
 from compare.claims.laws import KnownLaw
-from compare.data.dataset import spread
+from compare.document.blocks import Block, Picture, Section, Table
 from compare.report import draws_figures as figures
-from compare.report.document import Block, Picture, Section, Table
 from compare.report.draws_figures import PROBABILITIES, Component
+from compare.tables.dataset import spread
 
 _TABLE_ROWS, _TABLE_PLACES, _MAX_BOUNDS = 40, 4, 150
 _CURVE = special.ndtr(np.linspace(-3.1, 3.1, 63))

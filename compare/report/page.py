@@ -13,11 +13,11 @@ import jinja2
 from latex2mathml.converter import convert
 from markupsafe import Markup
 
-from compare.report.document import Picture, Section, Table
+from compare.document.blocks import Picture, Section, Table
+from compare.document.text import cell_text, is_number
+from compare.plots.style import style
 from compare.report.folder import locked, write_files
 from compare.report.record import versions
-from compare.report.style import style
-from compare.report.text import cell_text, is_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from compare.report.report import Findings
+    from compare.document.blocks import Findings
 
 FORMAT = 1
 

@@ -2,31 +2,17 @@
 
 import os
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from compare.report.document import Section, Table
+from compare.checks.outcome import Outcome, Status, Verdict, decide
+from compare.document.blocks import Findings, Scope, Table
+from compare.document.text import as_text
 from compare.report.record import netcdf_bytes, plain, record_bytes, stamped
-from compare.report.text import as_text
-from compare.verdict import Check, Status, Verdict, decide
 
 _REPR_WIDTH = 238  # pytest shows this much of an object in a failed assert.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Findings:
-    """What one part of the work adds to a report."""
-
-    record: Mapping[str, Any] = field(default_factory=dict)
-    """Entries for report.json."""
-    notes: Sequence[str] = ()
-    """Sentences shown beside the verdict, in the terminal and on the page."""
-    sections: Callable[[], Sequence[Section]] = tuple
-    """Called only when the page is wanted."""
-    files: Callable[[], Mapping[str, bytes]] = dict
-    """Further files to save with the report, by name."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -34,8 +20,9 @@ class Report:
     """A verdict with its reasons. True only when the verdict is "agree"."""
 
     title: str
-    checks: Sequence[Check]
+    checks: Sequence[Outcome]
     description: str = ""
+    scope: Scope = field(default_factory=Scope)
     diagnosis: Sequence[str] = ()
     """On a disagreement: where, by how much, and what the model implies instead."""
     cause: str | None = None
@@ -53,7 +40,7 @@ class Report:
     def __bool__(self) -> bool:
         return self.verdict is Verdict.AGREE
 
-    def _with(self, status: Status) -> list[Check]:
+    def _with(self, status: Status) -> list[Outcome]:
         return [check for check in self.checks if check.status is status]
 
     @property
@@ -93,7 +80,9 @@ class Report:
             "headline": self.headline,
             "cause": self.cause,
             "diagnosis": self.diagnosis,
-            "checks": [asdict(check) for check in self.checks],
+            "checks": [
+                {key: getattr(c, key) for key in ("name", "status", "summary", "measures")} for c in self.checks
+            ],
         }
         return dict(plain(stamped(self.title, self.findings, verdict)))
 

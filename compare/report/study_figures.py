@@ -8,9 +8,9 @@ from scipy import special
 
 from analytic.inputs import Array
 from compare import plots
-from compare.data.columns import Column, kind
-from compare.report.bands import Bands
-from compare.report.style import EXACT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short
+from compare.plots.bands import Bands
+from compare.plots.style import EXACT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short
+from compare.tables.columns import Column, kind
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

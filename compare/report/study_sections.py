@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from compare.data.columns import Columns, kind, take
-from compare.data.dataset import spread
-from compare.fit import Fit, settings_table
+from compare.document.blocks import Block, Findings, Maths, Picture, Section, Table
+from compare.plots.bands import Bands
 from compare.report import study_figures as figures
-from compare.report.bands import Bands
-from compare.report.document import Block, Maths, Picture, Section, Table
-from compare.report.report import Findings
 from compare.report.study_figures import Effect
-from compare.setups import parts_of, type_name
+from compare.studies.fit import Fit, settings_table
+from compare.studies.plain_data import parts_of, type_name
+from compare.tables.columns import Columns, kind, take
+from compare.tables.dataset import spread
 
 if TYPE_CHECKING:
-    from compare.routes.common import Compared
+    from compare.running.routes.common import Compared
 
 _MAX_POINTS, _MAX_EFFECTS, _MAX_LEVELS = 4000, 9, 40
 

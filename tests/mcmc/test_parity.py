@@ -8,7 +8,7 @@ from scipy import optimize
 
 import compare
 from analytic import GaussianProcess, LinearModel, bases, equivalent_kernel, kernels, pairs, priors, ridge
-from compare.setups import from_data, kinds, to_data
+from compare.studies.plain_data import from_data, kinds, to_data
 from mcmc import bases as twin_bases
 from mcmc import kernels as twin_kernels
 from mcmc import pairs as twin_pairs

@@ -1,0 +1,1 @@
+"""The regression models. A posterior is a model too."""

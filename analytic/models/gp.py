@@ -1,0 +1,100 @@
+"""Gaussian process regression."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic.distributions.covariances import Deferred, Diagonal
+from analytic.distributions.elliptical import Gaussian
+from analytic.inputs import Array, InputError, data, finite, positive, rows
+from analytic.kernels import Kernel
+from analytic.models.base import KnownNoiseModel
+from analytic.models.observations import Observations
+from analytic.setups import require
+from analytic.solvers import state_space
+from analytic.solvers.dense import DenseSolution
+from analytic.solvers.solution import Solution
+
+STATE_SPACE_PAYS_FROM = 2500
+"""Rows from which the linear-time solver beats the dense one even after loading its compiled code."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GaussianProcess(KnownNoiseModel):
+    """y = f(x) + ε, with f ~ GP(mean, kernel) and ε ~ N(0, noise_sd²).
+
+    ``solver`` changes the cost, never the answer: "dense" is cubic in the rows, and "state_space" is linear
+    for Matérn kernels and their sums on one input. A posterior carries its data in ``observed``.
+    """
+
+    formula = "\n".join(
+        [
+            r"y_n \sim \mathcal{N}(f(x_n),\ \sigma^2), \quad f \sim \mathcal{GP}(\mu,\ k)",
+            r"f_* \mid y \sim \mathcal{N}\left(\mu + K_*^\top (K + \sigma^2 I)^{-1} (y - \mu),"
+            r"\ K_{**} - K_*^\top (K + \sigma^2 I)^{-1} K_*\right)",
+        ]
+    )
+    kernel: Kernel
+    noise_sd: float
+    mean: float = 0.0
+    solver: Literal["auto", "dense", "state_space"] = "auto"
+    observed: Observations | None = None
+
+    def __post_init__(self) -> None:
+        require(self.kernel, Kernel, "kernel", "kernels.RBF()")
+        self._settle("noise_sd", positive)
+        self._settle("mean", finite)
+        if self.solver not in ("auto", "dense", "state_space"):
+            raise InputError(f'solver must be "auto", "dense" or "state_space", but got {self.solver!r}.')
+
+    def condition(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Self:
+        x, y, noise = data(x, y, self._noise(noise_sd))
+        if not len(y):
+            return self
+        posterior = self.replace(observed=Observations(x=x, y=y, noise_sd=noise).after(self.observed))
+        _ = posterior._solution  # Solve now, so that a singular problem is reported here.
+        return posterior
+
+    def function(self, x: ArrayLike) -> Gaussian:
+        """Distribution of the noise-free function at ``x``: N(μ + K*ᵀK⁻¹(y − μ), K** − K*ᵀK⁻¹K*)."""
+        at = rows(x).copy()
+        if self.observed is not None:
+            self.observed.require_same_inputs(at)
+            shift, spread = self._solution.function(at)
+        elif self._uses_state_space(at):
+            shift, spread = self.solve(at[:0], np.empty(0), np.empty(0), linear_time=True).function(at)
+        else:
+            shift = np.zeros(len(at))
+            spread = Deferred(len(at), lambda: self.kernel.diagonal(at), lambda: self.kernel(at))
+        return Gaussian(mean=self.mean + shift, cov=spread)
+
+    def log_evidence(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> float:
+        if self.observed is not None:
+            return self.condition(x, y, noise_sd=noise_sd)._solution.log_evidence - self._solution.log_evidence
+        x, y, noise = data(x, y, self._noise(noise_sd))
+        return self.solve(x, y, noise).log_evidence if len(y) else 0.0
+
+    def leave_one_out(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Gaussian:
+        """For each row, the predictive given all the others: N(yᵢ − αᵢ/K⁻¹ᵢᵢ, 1/K⁻¹ᵢᵢ) with α = K⁻¹(y − μ)."""
+        x, y, noise = data(x, y, self._noise(noise_sd))
+        alpha, precision = (part[-len(y) :] for part in self.condition(x, y, noise_sd=noise)._solution.duals())
+        return Gaussian(mean=y - alpha / precision, cov=Diagonal(precision**-0.5))
+
+    def solve(self, x: Array, y: Array, noise: Array, *, linear_time: bool = False) -> Solution:
+        """The factorisation behind every other method, for checked data and no earlier observations."""
+        solver = state_space.StateSpaceSolution if linear_time or self._uses_state_space(x) else DenseSolution
+        return solver(self.kernel, x, y - self.mean, noise)
+
+    def _uses_state_space(self, x: Array) -> bool:
+        if self.solver == "auto":
+            return len(x) >= STATE_SPACE_PAYS_FROM and state_space.applies(self.kernel, x)
+        return self.solver == "state_space"
+
+    @cached_property
+    def _solution(self) -> Solution:
+        if self.observed is None:
+            raise InputError("There are no rows.")
+        return self.solve(self.observed.x, self.observed.y, self.observed.noise_sd)

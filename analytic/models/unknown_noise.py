@@ -1,0 +1,139 @@
+"""Bayesian linear regression with the noise variance unknown."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from analytic.bases import Basis
+from analytic.distributions.covariances import Diagonal, Factored, InverseFactored
+from analytic.distributions.elliptical import Gaussian, StudentT
+from analytic.inputs import ImproperError, InputError, data, finite, positive
+from analytic.models.weight_space import WeightSpaceModel
+from analytic.solvers.summaries import Summary
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class UnknownNoiseModel(WeightSpaceModel):
+    """The normal-inverse-gamma model: σ² ~ InvGamma(shape, scale), and w given σ² ~ N(prior_mean, σ²V₀).
+
+    ``prior_sd`` and ``prior_cov`` state V₀, so they are in units of σ, as is any ``noise_sd`` passed to a
+    method. ``scale=0`` is the improper prior (σ²)^(−shape − 1).
+    """
+
+    formula = "\n".join(
+        [
+            r"y_n \sim \mathcal{N}(\phi(x_n)^\top w,\ \sigma^2), \quad w \sim \mathcal{N}(m_0,\ \sigma^2 V_0),"
+            r"\quad p(\sigma^2) \propto (\sigma^2)^{-a_0 - 1} e^{-b_0 / \sigma^2}",
+            r"V_N^{-1} = V_0^{-1} + \Phi^\top \Phi, \quad m_N = V_N (V_0^{-1} m_0 + \Phi^\top y)",
+            r"a_N = a_0 + \frac{N - N_\text{flat}}{2}, \quad b_N = b_0 + \frac{\|y - \Phi m_N\|^2"
+            r"+ (m_N - m_0)^\top V_0^{-1} (m_N - m_0)}{2}",
+        ]
+    )
+    shape: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("shape", finite)
+        self._settle("scale", finite)
+        if self.scale < 0:
+            raise InputError(f"scale must not be negative, but got {self.scale:g}.")
+
+    @classmethod
+    def flat(cls, *, basis: Basis, on: Literal["log_sd", "sd"] = "log_sd") -> Self:
+        """Flat in the weights and in log σ, which gives least squares' intervals; or flat in σ itself."""
+        if on not in ("log_sd", "sd"):
+            raise InputError(f'on must be "log_sd" or "sd", but got {on!r}.')
+        return cls(basis=basis, prior_sd=np.inf, shape=0.0 if on == "log_sd" else -0.5, scale=0.0)
+
+    @property
+    def noise_variance(self) -> Any:
+        """Distribution of σ², as a frozen SciPy inverse gamma."""
+        from scipy import stats
+
+        self._require_proper_noise()
+        return stats.invgamma(self.shape, scale=self.scale)
+
+    def noise_sd_summary(self, probability: float = 0.95) -> tuple[float, float, float, float]:
+        """The mean and sd of σ, infinite where they do not exist, and the ends of its central interval."""
+        self._require_proper_noise()
+        mean = np.sqrt(self.scale) / special.poch(self.shape - 0.5, 0.5) if self.shape > 0.5 else np.inf
+        sd = np.sqrt(self.scale / (self.shape - 1) - mean**2) if self.shape > 1 else np.inf
+        lower, upper = np.sqrt(
+            self.scale / special.gammaincinv(self.shape, [(1 + probability) / 2, (1 - probability) / 2])
+        )
+        return float(mean), float(sd), float(lower), float(upper)
+
+    @property
+    def weights(self) -> StudentT:
+        """Distribution of w, with σ² integrated out."""
+        mean, factor = self._belief()
+        return StudentT(df=2 * self.shape, mean=mean, scale=InverseFactored(factor / self._typical_sd))
+
+    def weights_given(self, noise_variance: float) -> Gaussian:
+        """Distribution of w at one value of σ²."""
+        mean, factor = self._belief()
+        return Gaussian(mean=mean, cov=InverseFactored(factor / np.sqrt(positive(noise_variance, "σ²"))))
+
+    def condition_on(self, summary: Summary) -> Self:
+        update = self._update(summary, 1.0)
+        shape, scale = self.shape + update.freedom / 2, self.scale + update.misfit / 2
+        if shape <= 0:
+            raise ImproperError(
+                f"The posterior is improper: {summary.count} rows leave nothing to learn the noise from after "
+                f"{len(update.mean)} weights. Add rows, drop columns, or give a proper prior."
+            )
+        rounding = 8 * np.finfo(np.float64).eps * np.linalg.norm(summary.triangle[:, -1])
+        if self.scale == 0 and np.sqrt(update.misfit) <= rounding:
+            raise ImproperError(
+                "The posterior is improper: the basis fits y exactly, so the noise collapses to zero under "
+                "this prior. Give the noise sd, or a prior with a positive scale."
+            )
+        return self._after(update, shape=shape, scale=scale)
+
+    def function(self, x: ArrayLike) -> StudentT:
+        """Distribution of the noise-free function at ``x``: a t with 2a degrees of freedom."""
+        mean, factor = self._project(x)
+        return StudentT(df=2 * self.shape, mean=mean, scale=Factored(factor * self._typical_sd))
+
+    def predictive(self, x: ArrayLike, *, noise_sd: ArrayLike | None = None) -> StudentT:
+        return self.function(x).plus_noise(positive(_relative(noise_sd), "noise_sd") * self._typical_sd)
+
+    def log_evidence(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> float:
+        if self.has_flat_weights or self.shape <= 0 or self.scale == 0:
+            raise ImproperError(
+                "An improper prior has no normaliser, so it has no evidence. "
+                "Give a finite prior_sd, and a positive shape and scale."
+            )
+        update = self._update(self.summarize(x, y, noise_sd=noise_sd), 1.0)
+        shape, scale = self.shape + update.freedom / 2, self.scale + update.misfit / 2
+        before = special.gammaln(self.shape) - self.shape * np.log(self.scale)
+        return float(update.log_volume + special.gammaln(shape) - shape * np.log(scale) - before)
+
+    def leave_one_out(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> StudentT:
+        x, y, noise = data(x, y, _relative(noise_sd))
+        posterior = self.condition(x, y, noise_sd=noise_sd)
+        shape = posterior.shape - 0.5
+        if shape <= 0:
+            raise ImproperError("With a row left out, too few remain to learn the noise from.")
+        residual, inflation = self._deletions(x, y, noise, posterior)
+        scale = posterior.scale - (residual / noise) ** 2 / inflation / 2
+        scale = np.maximum(scale, np.finfo(np.float64).eps * posterior.scale)
+        spread = Diagonal(noise * np.sqrt(inflation * scale / shape))
+        return StudentT(df=2 * shape, mean=y - residual, scale=spread)
+
+    @property
+    def _typical_sd(self) -> float:
+        self._require_proper_noise()
+        return float(np.sqrt(self.scale / self.shape))
+
+    def _require_proper_noise(self) -> None:
+        if self.shape <= 0 or self.scale == 0:
+            raise ImproperError("The prior on the noise is improper, so it predicts nothing. Condition on data first.")
+
+
+def _relative(noise_sd: ArrayLike | None) -> ArrayLike:
+    return 1.0 if noise_sd is None else noise_sd

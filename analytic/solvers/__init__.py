@@ -1,0 +1,1 @@
+"""The factorisations, filters and quadrature behind the models."""

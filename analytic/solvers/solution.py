@@ -1,0 +1,30 @@
+"""What a Gaussian process asks of its solver."""
+
+from typing import Protocol
+
+from analytic.distributions.covariances import Covariance
+from analytic.inputs import Array, SingularError
+from analytic.kernels import Values
+
+
+class Solution(Protocol):
+    """A zero-mean GP conditioned on data. K below includes the noise."""
+
+    @property
+    def log_evidence(self) -> float: ...
+
+    def function(self, at: Array) -> tuple[Array, Covariance]:
+        """The posterior mean and covariance of the function."""
+
+    def duals(self) -> tuple[Array, Array]:
+        """K⁻¹y and the diagonal of K⁻¹."""
+
+    def gradient(self) -> tuple[Values, float]:
+        """The log evidence's derivatives in the log of each kernel hyperparameter, and of the noise."""
+
+
+def singular() -> SingularError:
+    return SingularError(
+        "The kernel matrix is singular to rounding: some inputs are too close together for so little noise. "
+        "Raise noise_sd to at least a millionth of the kernel's amplitude, or shorten the lengthscale."
+    )

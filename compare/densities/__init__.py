@@ -1,0 +1,1 @@
+"""A model's log joint, whatever it was written in."""

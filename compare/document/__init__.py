@@ -1,0 +1,1 @@
+"""Tables, pictures and sentences as plain data, before they become a page or text."""

@@ -1,0 +1,1 @@
+"""The entry points: each gathers checks into a report."""

@@ -1,0 +1,138 @@
+"""Complete rows in the user's units, and the part that each column plays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from analytic.inputs import Array, InputError, finite, positive, row_noise, targets, whole
+from compare.tables.columns import Column, Columns, as_numbers, count_rows, from_python, has_names, kind, levels, take
+from compare.tables.design import Design, PlainDesign
+
+_SWEEP_POINTS = 150
+
+
+class Rows(NamedTuple):
+    """What a model's methods take."""
+
+    x: Array
+    y: Array
+    noise_sd: Array | None
+
+    def some(self, limit: int) -> "Rows":
+        """At most ``limit`` rows, evenly spaced in order."""
+        kept = spread(len(self.y), limit)
+        return Rows(self.x[kept], self.y[kept], None if self.noise_sd is None else self.noise_sd[kept])
+
+
+def spread(count: int, limit: int) -> Any:
+    """An index to at most ``limit`` of ``count`` things, from the first to the last."""
+    return slice(None) if count <= limit else np.linspace(0, count - 1, limit).round().astype(int)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    columns: Columns
+    target: str
+    inputs: Sequence[str] = ()
+    formula: str | None = None
+    noise: str | None = None
+    """The column with each row's noise sd."""
+    holdout: int = 0
+    """How many of the last rows are kept from the model: the latest, if there is one input of dates."""
+    left_out: Sequence[int] = ()
+    """The file's rows that had a missing value, and are not in ``columns``."""
+
+    def __post_init__(self) -> None:
+        if whole(self.holdout, "holdout", 0) >= (count := count_rows(self.columns)):
+            cause = f"Holding out {self.holdout:,} of {count:,} rows leaves" if count else "There are"
+            raise InputError(f"{cause} no rows to learn from.")
+
+    @classmethod
+    def from_python(cls, x: Any, y: Any, noise_sd: Any = None) -> Self:
+        """Arrays, or pandas or Polars objects. ``x`` is ``None`` for a scalar pair."""
+        inputs = {} if x is None else from_python(x, "x")
+        if x is not None and not inputs:
+            raise InputError("x has no columns.")
+        name = getattr(y, "name", None) or (next(iter(y.columns)) if hasattr(y, "columns") else "y")
+        target, noise = (_unused(str(wanted), inputs) for wanted in (name, "noise_sd"))
+        columns = inputs | {target: np.atleast_1d(finite(y, "y")) if x is None else targets(y, count_rows(inputs))}
+        if len({len(column) for column in columns.values()}) > 1:
+            raise InputError("The columns of x differ in length.")
+        if noise_sd is not None:
+            columns[noise] = row_noise(noise_sd, count_rows(columns))
+        return cls(columns=columns, target=target, inputs=list(inputs), noise=None if noise_sd is None else noise)
+
+    @cached_property
+    def parts(self) -> tuple[Columns, Columns]:
+        """The training rows and the held-out rows."""
+        cut = count_rows(self.columns) - self.holdout
+        dated = [self.columns[name] for name in self.inputs if kind(self.columns[name]) == "date"]
+        ordered = self.columns
+        if self.holdout and len(dated) == 1:
+            ordered = take(ordered, np.argsort(dated[0], kind="stable"))
+        return take(ordered, slice(cut)), take(ordered, slice(cut, None))
+
+    @cached_property
+    def design(self) -> Design:
+        if self.formula is None:
+            return PlainDesign(self.parts[0], self.target, self.inputs)
+        from compare.tables.formulas import FormulaDesign
+
+        return FormulaDesign(self.parts[0], self.formula)
+
+    @cached_property
+    def train(self) -> Rows:
+        return self._rows(self.parts[0])
+
+    @cached_property
+    def test(self) -> Rows:
+        return self._rows(self.parts[1])
+
+    def _rows(self, columns: Columns) -> Rows:
+        noise = None if self.noise is None else positive(columns[self.noise], f'The noise column "{self.noise}"')
+        return Rows(self.design.x(columns), self.design.y(columns), noise)
+
+    def places(self, at: Any) -> Columns:
+        """New inputs from Python, matched by name if they have names and by position if not."""
+        given = from_python(at, "at")
+        if not (has_names(at) and set(self.inputs) <= set(given)):
+            if len(given) != len(self.inputs) or (has_names(at) and set(given) & set(self.inputs)):
+                raise InputError(f"at has the columns {list(given)}, but x has {list(self.inputs)}.")
+            given = dict(zip(self.inputs, given.values(), strict=True))
+        for name in self.inputs:
+            if kind(given[name]) != (wanted := kind(self.columns[name])):
+                raise InputError(f'In at, "{name}" must be a {wanted} column, as it is in x.')
+        if not count_rows(given):
+            raise InputError("at is empty.")
+        return {name: given[name] for name in self.inputs}
+
+    def sweep(self, name: str, count: int = _SWEEP_POINTS) -> dict[str, Column]:
+        """Rows that run through one input's range, with the others at their median or commonest value."""
+        column = self.parts[0][name]
+        if kind(column) == "text":
+            path = np.array(levels(column), dtype=object)
+        elif self.formula and len(distinct := np.unique(column)) <= 30:
+            path = distinct  # The formula may treat them as categories.
+        else:
+            path = column.min() + (column.max() - column.min()) * np.linspace(0, 1, count)
+            path[-1] = column.max()
+        return {other: np.repeat(value, len(path)) for other, value in self._typical.items()} | {name: path}
+
+    @cached_property
+    def _typical(self) -> dict[str, Column]:
+        typical = {}
+        for name in self.inputs:
+            column = self.parts[0][name][spread(len(self.train.y), 10_001)]
+            if kind(column) == "text":
+                distinct, counts = np.unique(column, return_counts=True)
+                typical[name] = distinct[[counts.argmax()]]
+            else:
+                typical[name] = column[np.argsort(as_numbers(column))[[len(column) // 2]]]
+        return typical
+
+
+def _unused(name: str, taken: Columns) -> str:
+    return _unused(name + "'", taken) if name in taken else name
