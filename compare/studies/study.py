@@ -13,8 +13,8 @@ from compare.studies.plain_data import parts_of
 from compare.tables.columns import Columns, kind
 from compare.tables.dataset import Dataset
 
-PLACES = 30
-"""How many places the function's draws are judged at."""
+COMPARED_INPUTS = PLACES = 30
+"""At how many inputs the function's draws are judged."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +53,12 @@ class Study:
         """Whether a basis is the user's Python function, which neither PyMC nor a file can restate."""
         return any(isinstance(part, bases.Custom) for part in parts_of(self.model))
 
-    @cached_property
+    @property
     def places(self) -> Array:
+        return self.x_at
+
+    @cached_property
+    def x_at(self) -> Array:
         """``at`` as the model sees it."""
         data = self.data
         if self.at is not None:

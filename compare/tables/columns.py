@@ -10,6 +10,7 @@ from analytic.inputs import Array, InputError, finite, rows
 
 Column = NDArray[Any]
 Columns = Mapping[str, Column]
+Positions = NDArray[np.intp]
 
 
 def kind(column: Column) -> Literal["number", "date", "text"]:
@@ -34,6 +35,11 @@ def levels(column: Column) -> list[str]:
 
 def take(columns: Columns, which: Any) -> dict[str, Column]:
     return {name: column[which] for name, column in columns.items()}
+
+
+def evenly_spaced(count: int, limit: int) -> Positions:
+    """The positions of at most ``limit`` of ``count`` things, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, limit)).round().astype(np.intp)
 
 
 def count_rows(columns: Columns) -> int:

@@ -8,7 +8,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from analytic.inputs import Array, InputError, finite, positive, row_noise, targets, whole
-from compare.tables.columns import Column, Columns, as_numbers, count_rows, from_python, has_names, kind, levels, take
+from compare.tables.columns import (
+    Column,
+    Columns,
+    Positions,
+    as_numbers,
+    count_rows,
+    from_python,
+    has_names,
+    kind,
+    levels,
+    take,
+)
 from compare.tables.design import Design, PlainDesign
 
 _SWEEP_POINTS = 150
@@ -44,6 +55,10 @@ class Dataset:
     """How many of the last rows are kept from the model: the latest, if there is one input of dates."""
     left_out: Sequence[int] = ()
     """The file's rows that had a missing value, and are not in ``columns``."""
+    source: str | None = None
+    """The name of the file that the rows came from, without its folder."""
+    row_numbers: Positions | None = None
+    """Each row's number in that file, as a spreadsheet shows it. ``None`` counts the rows from 1."""
 
     def __post_init__(self) -> None:
         if whole(self.holdout, "holdout", 0) >= (count := count_rows(self.columns)):
@@ -68,12 +83,31 @@ class Dataset:
     @cached_property
     def parts(self) -> tuple[Columns, Columns]:
         """The training rows and the held-out rows."""
+        train, test = self._split
+        return take(self.columns, train), take(self.columns, test)
+
+    @cached_property
+    def _split(self) -> tuple[Positions | slice, Positions | slice]:
         cut = count_rows(self.columns) - self.holdout
         dated = [self.columns[name] for name in self.inputs if kind(self.columns[name]) == "date"]
-        ordered = self.columns
         if self.holdout and len(dated) == 1:
-            ordered = take(ordered, np.argsort(dated[0], kind="stable"))
-        return take(ordered, slice(cut)), take(ordered, slice(cut, None))
+            order = np.argsort(dated[0], kind="stable")
+            return order[:cut], order[cut:]
+        return slice(cut), slice(cut, None)
+
+    @property
+    def _numbers(self) -> Positions:
+        return np.arange(1, count_rows(self.columns) + 1) if self.row_numbers is None else self.row_numbers
+
+    @property
+    def train_row_numbers(self) -> Positions:
+        """The number that the user knows each row of ``train`` by."""
+        return self._numbers[self._split[0]]
+
+    @property
+    def test_row_numbers(self) -> Positions:
+        """The number that the user knows each held-out row by, in the order of ``test``."""
+        return self._numbers[self._split[1]]
 
     @cached_property
     def design(self) -> Design:
@@ -96,6 +130,9 @@ class Dataset:
         return Rows(self.design.x(columns), self.design.y(columns), noise)
 
     def places(self, at: Any) -> Columns:
+        return self.new_inputs(at)
+
+    def new_inputs(self, at: Any) -> Columns:
         """New inputs from Python, matched by name if they have names and by position if not."""
         given = from_python(at, "at")
         if not (has_names(at) and set(self.inputs) <= set(given)):

@@ -19,6 +19,8 @@ class Design(Protocol):
     names: list[str]
     intercept: bool
     target: str
+    reference_levels: dict[str, str]
+    """For each category that has one, the level that its indicators are measured from."""
 
     def x(self, columns: Columns) -> Array: ...
 
@@ -32,6 +34,7 @@ class PlainDesign:
 
     def __init__(self, train: Columns, target: str, inputs: Sequence[str]) -> None:
         self.target, self._inputs, self._levels = target, inputs, category_levels(train, inputs)
+        self.reference_levels = {name: known[0] for name, known in self._levels.items()}
         self.names = [
             label
             for name in inputs

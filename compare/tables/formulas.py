@@ -120,7 +120,17 @@ class FormulaDesign:
         self.target = str(self._y.column_names[0])
         self.intercept = any(str(term) == "1" for term in parsed.rhs)
         self.names = [name.replace("[T.", "[") for name in self._x.column_names[self.intercept :]]
+        self.reference_levels = self._reference_levels()
         refuse_oversized(count_rows(train), len(self.names))
+
+    def _reference_levels(self) -> dict[str, str]:
+        """A factor under treatment coding has a column for each level but one."""
+        found, labels = {}, ":".join(self._x.column_names)
+        for factor, state in self._x.factor_contrasts.items():
+            absent = [level for level in state.levels if f"{factor}[T.{level}]" not in labels]
+            if len(absent) == 1:
+                found[str(factor)] = str(absent[0])
+        return found
 
     def _evaluate(self, part: Any, columns: Columns, names: Sequence[str]) -> Any:
         cells = {

@@ -85,6 +85,8 @@ def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Da
         noise=None if noise is None else names[noise],
         holdout=max(1, round(roles.holdout * len(complete))) if 0 < roles.holdout < 1 else int(roles.holdout),
         left_out=[*left_out, *dropped.tolist()],
+        source=None if sheet.source == "the table" else sheet.source,
+        row_numbers=complete + sheet.first_row,
     )
     texts = [name for name in data.inputs if kind(columns[name]) == "text"]
     if found := [f'"{name}" ({len(levels(data.columns[name])):,})' for name in texts]:
