@@ -6,6 +6,7 @@ from analytic.distributions.elliptical import Distribution, Gaussian, StudentT
 from analytic.distributions.mixture import Mixture
 from analytic.inputs import ImproperError, InputError, SingularError
 from analytic.models.base import Model
+from analytic.models.belief import Belief, Estimate
 from analytic.models.gp import GaussianProcess
 from analytic.models.hilbert import HilbertGP
 from analytic.models.hyperpriors import HyperpriorModel
@@ -17,8 +18,10 @@ from analytic.solvers.summaries import Summary
 from analytic.tuning.evidence import maximize_evidence, rank_models
 
 __all__ = [
+    "Belief",
     "BiasVariance",
     "Distribution",
+    "Estimate",
     "Gaussian",
     "GaussianProcess",
     "HilbertGP",

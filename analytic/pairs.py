@@ -10,13 +10,15 @@ from scipy import special
 
 from analytic import bases
 from analytic.inputs import Array, InputError, finite, positive, targets, whole
+from analytic.models.belief import Belief
 from analytic.models.linear import LinearModel
 from analytic.models.unknown_noise import UnknownNoiseModel
-from analytic.setups import Setup
 
 
-class Pair(Setup, ABC):
+class Pair(Belief, ABC):
     """A belief about the parameters of independent observations. A posterior is a pair too."""
+
+    kind = "pair"
 
     @abstractmethod
     def condition(self, y: ArrayLike) -> Self:
@@ -127,6 +129,10 @@ class NormalNormal(Pair):
         self._settle("noise_sd", positive)
 
     @property
+    def known_noise_sd(self) -> float:
+        return self.noise_sd
+
+    @property
     def _regression(self) -> LinearModel:
         return LinearModel(basis=_CONSTANT, prior_mean=self.mean, prior_sd=self.sd, noise_sd=self.noise_sd)
 
@@ -192,6 +198,11 @@ class NormalInverseGamma(Pair):
             "variance": self._regression.noise_variance,
             "mu": lambda variance: _stats().norm(self.mean, np.sqrt(variance / self.count)),
         }
+
+    @property
+    def marginals(self) -> dict[str, Any]:
+        scale = np.sqrt(self.scale / self.shape / self.count)
+        return {"variance": self._regression.noise_variance, "mu": _stats().t(2 * self.shape, self.mean, scale)}
 
     def predictive(self) -> Any:
         new = self._regression.predictive([0.0])

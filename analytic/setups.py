@@ -1,7 +1,7 @@
 """The base of everything that describes a problem: models, bases, kernels and priors."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,6 +31,15 @@ class Setup:
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed."""
         return type(self)(**self.arguments() | changes)
+
+    def parts(self) -> Iterator["Setup"]:
+        """This setup and every setup inside it, outermost first. Their ``formula`` lines state the whole."""
+        yield self
+        for value in self.arguments().values():
+            members = value.values() if isinstance(value, Mapping) else value if isinstance(value, tuple) else [value]
+            for member in members:
+                if isinstance(member, Setup):
+                    yield from member.parts()
 
     def value_at(self, path: str) -> Any:
         """The argument at a dotted path, such as "kernel.terms.0.lengthscale"."""

@@ -62,7 +62,7 @@ class Elliptical(Distribution):
     """A location, and a matrix ``spread`` that shapes the contours around it."""
 
     def __init__(self, mean: ArrayLike, spread: Covariance) -> None:
-        self.mean, self.spread = np.atleast_1d(finite(mean, "mean")), spread
+        self.mean, self.spread = np.array(finite(mean, "mean"), ndmin=1), spread
         if self.mean.shape != (spread.size,):
             raise InputError(f"mean has shape {self.mean.shape} but the matrix is {spread.size}×{spread.size}.")
 

@@ -6,10 +6,10 @@ from typing import Self
 from numpy.typing import ArrayLike
 
 from analytic.distributions.elliptical import Distribution, Gaussian
-from analytic.setups import Setup
+from analytic.models.belief import Belief
 
 
-class Model(Setup, ABC):
+class Model(Belief, ABC):
     """A belief about a function and the noise on it. A posterior is a model too.
 
     Wherever it appears, ``noise_sd`` replaces the model's own noise for those rows, by one number or one
@@ -40,7 +40,12 @@ class Model(Setup, ABC):
 class KnownNoiseModel(Model):
     """A model in which everything is Gaussian, because the noise is known."""
 
+    kind = "gp"
     noise_sd: float
+
+    @property
+    def known_noise_sd(self) -> float:
+        return self.noise_sd
 
     @abstractmethod
     def function(self, x: ArrayLike) -> Gaussian: ...

@@ -50,6 +50,10 @@ class GaussianProcess(KnownNoiseModel):
         if self.solver not in ("auto", "dense", "state_space"):
             raise InputError(f'solver must be "auto", "dense" or "state_space", but got {self.solver!r}.')
 
+    @property
+    def observations(self) -> Observations | None:
+        return self.observed
+
     def condition(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Self:
         x, y, noise = data(x, y, self._noise(noise_sd))
         if not len(y):

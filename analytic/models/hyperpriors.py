@@ -1,6 +1,6 @@
 """Priors on hyperparameters: where conjugacy ends, and quadrature takes over."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -13,6 +13,7 @@ from analytic.distributions.elliptical import Gaussian, Seed
 from analytic.distributions.mixture import Mixture
 from analytic.inputs import Array, ImproperError, InputError, SingularError, data, floats
 from analytic.models.base import Model
+from analytic.models.belief import Estimate, ParameterDistribution, estimates_of
 from analytic.models.gp import GaussianProcess
 from analytic.models.linear import LinearModel
 from analytic.models.observations import Observations
@@ -69,6 +70,7 @@ class HyperpriorModel(Model):
             r"p(f_* \mid y) = \int p(f_* \mid y, \theta)\ p(\theta \mid y)\ d\theta"
         ]
     )
+    kind = "hyperprior"
     model: Conditional
     priors: Mapping[str, Prior]
     observed: Observations | None = None
@@ -90,6 +92,37 @@ class HyperpriorModel(Model):
                     f'"{path}" cannot take a prior. Choose noise_sd, a prior_sd that is one number, or one number '
                     'of the kernel, such as "kernel.lengthscale" or "kernel.lengthscale.0".'
                 )
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return [*self.priors, *self.model.parameter_names]
+
+    @property
+    def parameters(self) -> dict[str, ParameterDistribution]:
+        raise InputError("The hyperparameters' joint distribution has no closed form. Use marginals or log_density.")
+
+    @property
+    def marginals(self) -> dict[str, ParameterDistribution]:
+        return self.hyperparameters | ({"w": self.weights} if self.has_weights else {})
+
+    def weight_names(self, inputs: Sequence[str]) -> list[str]:
+        return self.model.weight_names(inputs)
+
+    def estimates(self, inputs: Sequence[str], probability: float = 0.95) -> list[Estimate]:
+        found = estimates_of(self.weight_names(inputs), self.weights, probability) if self.has_weights else []
+        for name, marginal in self.hyperparameters.items():
+            lower, upper = marginal.ppf([(1 - probability) / 2, (1 + probability) / 2]).tolist()
+            found.append(Estimate(name, marginal.mean(), marginal.std(), lower, upper))
+        return found
+
+    @property
+    def known_noise_sd(self) -> float | None:
+        has_prior = any(_argument(name)[0] == "noise_sd" for name in self.priors)
+        return None if has_prior else self.model.noise_sd
+
+    @property
+    def observations(self) -> Observations | None:
+        return self.observed
 
     def given(self, values: Mapping[str, float]) -> Conditional:
         """The model at these values of the hyperparameters, not conditioned."""

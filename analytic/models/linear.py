@@ -11,6 +11,7 @@ from analytic.distributions.covariances import Diagonal, Factored, InverseFactor
 from analytic.distributions.elliptical import Gaussian
 from analytic.inputs import Array, ImproperError, data, positive
 from analytic.models.base import KnownNoiseModel
+from analytic.models.belief import ParameterDistribution
 from analytic.models.weight_space import WeightSpaceModel
 from analytic.solvers.summaries import Summary
 
@@ -45,6 +46,14 @@ class LinearModel(WeightSpaceModel, KnownNoiseModel):
         """Distribution of w. Its mean is also its mode, the MAP estimate."""
         mean, factor = self._belief()
         return Gaussian(mean=mean, cov=InverseFactored(factor))
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return ["w"]
+
+    @property
+    def parameters(self) -> dict[str, ParameterDistribution]:
+        return {"w": self.weights}
 
     def condition_on(self, summary: Summary) -> Self:
         return self._after(self._update(summary, self.noise_sd))

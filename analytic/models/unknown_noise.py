@@ -1,5 +1,6 @@
 """Bayesian linear regression with the noise variance unknown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -11,6 +12,7 @@ from analytic.bases import Basis
 from analytic.distributions.covariances import Diagonal, Factored, InverseFactored
 from analytic.distributions.elliptical import Gaussian, StudentT
 from analytic.inputs import ImproperError, InputError, data, finite, positive
+from analytic.models.belief import Estimate, ParameterDistribution
 from analytic.models.weight_space import WeightSpaceModel
 from analytic.solvers.summaries import Summary
 
@@ -77,6 +79,21 @@ class UnknownNoiseModel(WeightSpaceModel):
         """Distribution of w at one value of σ²."""
         mean, factor = self._belief()
         return Gaussian(mean=mean, cov=InverseFactored(factor / np.sqrt(positive(noise_variance, "σ²"))))
+
+    @property
+    def parameter_names(self) -> list[str]:
+        return ["variance", "w"]
+
+    @property
+    def parameters(self) -> dict[str, ParameterDistribution]:
+        return {"variance": self.noise_variance, "w": lambda variance: self.weights_given(variance)}
+
+    @property
+    def marginals(self) -> dict[str, ParameterDistribution]:
+        return {"variance": self.noise_variance, "w": self.weights}
+
+    def estimates(self, inputs: Sequence[str], probability: float = 0.95) -> list[Estimate]:
+        return [*super().estimates(inputs, probability), Estimate("noise sd", *self.noise_sd_summary(probability))]
 
     def condition_on(self, summary: Summary) -> Self:
         update = self._update(summary, 1.0)

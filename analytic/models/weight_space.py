@@ -1,7 +1,7 @@
 """What linear models share: a Gaussian prior on weights, and its update by QR."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -11,9 +11,11 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from analytic.bases import Basis
+from analytic.distributions import Distribution
 from analytic.distributions.covariances import Dense
 from analytic.inputs import Array, ImproperError, InputError, SingularError, finite, floats
 from analytic.models.base import Model
+from analytic.models.belief import Estimate, estimates_of
 from analytic.setups import require
 from analytic.solvers.summaries import Summary, stacked, summarize
 
@@ -50,6 +52,7 @@ class WeightSpaceModel(Model):
     ``prior_precision_factor`` is an upper-triangular R with RᵀR the precision: the form a posterior takes.
     """
 
+    kind = "linear"
     basis: Basis
     prior_mean: ArrayLike = 0.0
     prior_sd: ArrayLike | None = None
@@ -71,6 +74,17 @@ class WeightSpaceModel(Model):
         """A copy with some arguments changed. A prior given in one form replaces one in another."""
         restated = dict.fromkeys(_PRIOR_FORMS) if changes.keys() & _PRIOR_FORMS else {}
         return super().replace(**restated | changes)
+
+    @property
+    @abstractmethod
+    def weights(self) -> Distribution:
+        """Distribution of w."""
+
+    def weight_names(self, inputs: Sequence[str]) -> list[str]:
+        return self.basis.names(inputs)
+
+    def estimates(self, inputs: Sequence[str], probability: float = 0.95) -> list[Estimate]:
+        return estimates_of(self.weight_names(inputs), self.weights, probability)
 
     @abstractmethod
     def condition_on(self, summary: Summary) -> Self:
