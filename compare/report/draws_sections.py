@@ -10,7 +10,7 @@ from scipy import special
 from analytic.inputs import Array
 from compare.checks.draws import DrawsResult
 from compare.claims.laws import KnownLaw
-from compare.document.blocks import Block, Picture, Section, Table
+from compare.document.blocks import Block, Picture, Scope, Section, Table
 from compare.report import draws_figures as figures
 from compare.report.draws_figures import PROBABILITIES, Component
 from compare.tables.dataset import spread
@@ -35,7 +35,7 @@ def draws_tree(results: Sequence[DrawsResult], diverging: Array | None) -> Any:
     return xr.DataTree.from_dict(groups)
 
 
-def draws_sections(results: Sequence[DrawsResult], word: str) -> list[Section]:
+def draws_sections(results: Sequence[DrawsResult], word: str, scope: Scope | None = None) -> list[Section]:
     found = [pair for result in results for pair in _components(result)]
     if not found or found[0][0].draws.shape[1] < 8:
         return []

@@ -26,7 +26,7 @@ def versions() -> dict[str, str]:
 def stamped(title: str, findings: Iterable["Findings"], verdict: Mapping[str, Any]) -> dict[str, Any]:
     record = {"format": FORMAT, "title": title, **verdict, "rows_used": None, "log_evidence": None, "notes": []}
     for part in findings:
-        record |= {**part.record, "notes": [*record["notes"], *part.notes]}
+        record |= {**part.record, "notes": [*record["notes"], *part.warnings, *part.notes]}
     return record | {"versions": versions()}
 
 

@@ -66,7 +66,7 @@ class Report:
 
     @property
     def notes(self) -> list[str]:
-        return [note for part in self.findings for note in part.notes]
+        return [note for part in self.findings for note in (*part.warnings, *part.notes)]
 
     @property
     def table(self) -> Table:

@@ -2,78 +2,121 @@
 
 import gc
 import multiprocessing
-import os
 import signal
-import threading
-from concurrent.futures import Future, ProcessPoolExecutor
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self, TypeVar
 
 from compare.document.blocks import Section
 from compare.report.folder import write_files
 from compare.report.page import filled, pictures, render, sections_of
 from compare.report.record import netcdf_bytes
+from compare.report.report import Report
 
-if TYPE_CHECKING:
-    from compare.report.report import Report
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _warm_up() -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    gc.set_threshold(200_000)
-    import arviz_plots.backend.matplotlib  # noqa: F401
-    import h5netcdf  # noqa: F401
-    import matplotlib.backends.backend_svg  # noqa: F401
-
-    import compare.report.study_figures  # noqa: F401
+_Result = TypeVar("_Result")
+_RARE_COLLECTIONS = 200_000  # Importing and drawing make millions of objects, and little garbage.
 
 
 @dataclass(frozen=True)
 class _Pending:
-    report: "Report"
+    report: Report
     folder: Path
     sections: list[Section]
-    tasks: list[Future[Any]]
-    """The files of draws, then each picture."""
+    draws_file: Future[dict[str, bytes]]
+    images: list[Future[str]]
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.draws_file.done() and all(image.done() for image in self.images)
+
+    def write(self) -> None:
+        files = self.report.files() | self.draws_file.result()
+        page = filled(self.report, self.sections, [image.result() for image in self.images])
+        write_files(self.folder, files | {"report.html": page.encode()})
 
 
-class Press:
+class ReportSaver:
+    """A context that saves reports as ``Report.save`` does, without making the caller wait for their figures.
+
+    Every report is written by the time the context ends, unless Ctrl-C ends it.
+    """
+
     def __enter__(self) -> Self:
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _warm_up)
+        # A pipe, unlike a process pool, needs no semaphore that an interrupted run could leak.
+        context = multiprocessing.get_context("spawn")
+        self._connection, far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
         # The second process inherits this, and leaves Ctrl-C to the first.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        self._pool.submit(int)  # Starts it.
-        signal.signal(signal.SIGINT, handler)
+        try:
+            self._process.start()
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        far_end.close()
+        self._sender = ThreadPoolExecutor(1)
         self._pending: list[_Pending] = []
         return self
 
-    def submit(self, report: "Report", folder: Path) -> None:
-        while self._pending and all(future.done() for future in self._pending[0].tasks):
-            self._save(self._pending.pop(0))
-        sections = sections_of(report)
-        tasks: list[Future[Any]] = [self._pool.submit(netcdf_bytes, report.draws)]
-        tasks += [self._pool.submit(render, picture.draw) for picture in pictures(sections)]
-        self._pending.append(_Pending(report, folder, sections, tasks))
+    def submit(self, report: Report, folder: Path) -> None:
+        """Begin to save ``report`` into ``folder``, and write the earlier reports that are ready.
 
-    def _save(self, pending: _Pending) -> None:
-        files = pending.report.files()
-        draws, *images = (future.result() for future in pending.tasks)
-        page = filled(pending.report, pending.sections, images)
-        write_files(pending.folder, files | draws | {"report.html": page.encode()})
+        Raises
+        ------
+        InputError
+            If an earlier report's folder cannot be written.
+        """
+        while self._pending and self._pending[0].is_drawn:
+            self._pending.pop(0).write()
+        sections = sections_of(report)
+        draws_file = self._start(partial(netcdf_bytes, report.draws))
+        images = [self._start(partial(render, picture.draw)) for picture in pictures(sections)]
+        self._pending.append(_Pending(report, folder, sections, draws_file, images))
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
             # Reports that were finished before a later study failed are still worth having.
             while self._pending and kind is not KeyboardInterrupt:
-                self._save(self._pending.pop(0))
+                self._pending.pop(0).write()
         finally:
-            for process in list(self._pool._processes.values()):  # Python 3.14 calls this kill_workers.
-                process.kill()
-            self._pool.shutdown(cancel_futures=True)
+            self._process.kill()
+            self._process.join()
+            self._sender.shutdown(cancel_futures=True)
+            self._connection.close()
+
+    def _start(self, task: Callable[[], _Result]) -> Future[_Result]:
+        def exchange() -> _Result:
+            self._connection.send(task)
+            result: _Result
+            result, failure = self._connection.recv()
+            if failure:
+                raise RuntimeError(f"The process that draws the figures failed:\n{failure}")
+            return result
+
+        return self._sender.submit(exchange)
+
+
+def _serve(connection: Connection) -> None:
+    """Run each task that arrives, until the first process ends and the pipe with it."""
+    gc.set_threshold(_RARE_COLLECTIONS)
+    # These load while the first process is still compiling.
+    import arviz_plots.backend.matplotlib  # noqa: F401
+    import h5netcdf  # noqa: F401
+    import matplotlib.backends.backend_svg  # noqa: F401
+
+    with suppress(EOFError, OSError):
+        while True:
+            task = connection.recv()
+            try:
+                answer = task(), ""
+            except Exception:
+                answer = None, traceback.format_exc()
+            connection.send(answer)
+
+
+Press = ReportSaver

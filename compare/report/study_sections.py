@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from compare.document.blocks import Block, Findings, Maths, Picture, Section, Table
 from compare.plots.bands import Bands
 from compare.report import study_figures as figures
+from compare.report.compared import Compared
 from compare.report.study_figures import Effect
 from compare.studies.fit import Fit, settings_table
 from compare.studies.plain_data import parts_of, type_name
 from compare.tables.columns import Columns, kind, take
 from compare.tables.dataset import spread
-
-if TYPE_CHECKING:
-    from compare.running.routes.common import Compared
 
 _MAX_POINTS, _MAX_EFFECTS, _MAX_LEVELS = 4000, 9, 40
 
