@@ -2,8 +2,7 @@
 
 from analytic import bases, kernels, pairs, priors
 from analytic.bias_variance import BiasVariance, exact_bias_variance, simulate_bias_variance
-from analytic.distributions.elliptical import Distribution, Gaussian, StudentT
-from analytic.distributions.mixture import Mixture
+from analytic.distributions import Distribution, Gaussian, Mixture, StudentT
 from analytic.inputs import ImproperError, InputError, SingularError
 from analytic.models.base import Model
 from analytic.models.belief import Belief, Estimate

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.distributions.elliptical import Seed
+from analytic.distributions import Seed
 from analytic.inputs import Array, InputError, floats, positive, rows, targets, whole
 from analytic.models.base import KnownNoiseModel
 from analytic.smoothing import equivalent_kernel

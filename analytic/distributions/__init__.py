@@ -1,6 +1,7 @@
 """The distributions that models return."""
 
-from analytic.distributions.elliptical import Distribution, Gaussian, StudentT
+from analytic.distributions.base import Distribution, Seed
+from analytic.distributions.elliptical import Gaussian, StudentT
 from analytic.distributions.mixture import Mixture
 
-__all__ = ["Distribution", "Gaussian", "Mixture", "StudentT"]
+__all__ = ["Distribution", "Gaussian", "Mixture", "Seed", "StudentT"]

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from analytic.inputs import Array, InputError, SingularError, finite
+from analytic.inputs import EPSILON, Array, InputError, SingularError, finite
 
-_EPS = float(np.finfo(np.float64).eps)
+_WRITTEN_ROUNDING = 1e-6  # In correlations: a user's matrix may have been computed, or printed, in single precision.
+_ROUNDING_MARGIN = 30  # How many times its usual rounding a value may lie off a singular covariance's range.
 
 
 class Covariance(ABC):
@@ -34,7 +35,7 @@ class Covariance(ABC):
         sd = np.sqrt(np.diag(self.matrix).clip(0))
         unit = np.where(sd > 0, sd, 1.0)
         values, vectors = linalg.eigh(self.matrix / np.outer(unit, unit))
-        kept = values > self.size * _EPS * values.max(initial=0.0)
+        kept = values > self.size * EPSILON * values.max(initial=0.0)
         factor: Array = sd[:, None] * vectors[:, kept] * np.sqrt(values[kept])
         return factor
 
@@ -49,7 +50,18 @@ class Covariance(ABC):
 
     @property
     def log_det(self) -> float:
+        """log det C."""
         return 2 * float(np.log(np.abs(np.diag(self._triangle))).sum())
+
+    @property
+    def resolution(self) -> float:
+        """The fraction of a component's sd below which, given the other components, it counts as fixed."""
+        return float(np.sqrt(self.size * EPSILON))
+
+    @cached_property
+    def range(self) -> "Range":
+        """The subspace in which draws from N(0, C) lie."""
+        return Range(self)
 
     @cached_property
     def _triangle(self) -> Array:
@@ -60,10 +72,47 @@ class Covariance(ABC):
         return lower
 
 
+class Range:
+    """The range of a covariance, by a pivoted QR of its factor, so that no component's units matter.
+
+    Attributes
+    ----------
+    rank
+        Its dimension.
+    log_det
+        The log of the product of the covariance's positive eigenvalues.
+    """
+
+    def __init__(self, covariance: Covariance) -> None:
+        sd = np.sqrt(covariance.variance)
+        unit_factor = covariance.factor / np.where(sd > 0, sd, 1.0)[:, None]
+        upper, self._order = linalg.qr(unit_factor.T, mode="r", pivoting=True)
+        self.rank = int((np.abs(upper.diagonal()) > covariance.resolution).sum())
+        # Deviations, in pivoted order, are white noise times these rows.
+        self._rows: Array = upper[: self.rank] * sd[self._order]
+        self._dropped_sd = covariance.resolution * sd[self._order[self.rank :]]
+        self._regression = linalg.solve_triangular(self._rows[:, : self.rank], self._rows[:, self.rank :])
+        # The free components' volume, and how much the fixed ones stretch it.
+        stretch = np.linalg.qr(np.vstack([self._regression.T, np.eye(self.rank)]), mode="r")
+        self.log_det = 2 * float(np.log(np.abs(self._rows.diagonal())).sum() + np.log(np.abs(stretch.diagonal())).sum())
+
+    def squared_radius(self, deviations: Array, rounding: Array) -> Array:
+        """dᵀC⁺d for each row d of ``deviations``; infinite if it leaves the range by more than its ``rounding``."""
+        free, fixed = self._order[: self.rank], self._order[self.rank :]
+        white = linalg.solve_triangular(
+            self._rows[:, : self.rank], deviations[:, free].T, trans="T", check_finite=False
+        )
+        squared = (white**2).sum(axis=0)
+        gap = np.abs(deviations[:, fixed] - white.T @ self._rows[:, self.rank :])
+        expected = rounding[:, fixed] + rounding[:, free] @ np.abs(self._regression)
+        expected += np.outer(1 + np.sqrt(squared / max(self.rank, 1)), self._dropped_sd)
+        return np.where((gap > _ROUNDING_MARGIN * expected).any(axis=1), np.inf, squared)
+
+
 def _singular(size: int) -> SingularError:
     return SingularError(
         f"The covariance of these {size} values is singular, so they have no joint density. "
-        "Use fewer points, or marginal_logpdf."
+        "Use fewer points, marginal_logpdf or logpdf_within_range."
     )
 
 
@@ -113,9 +162,9 @@ class Dense(Covariance):
         sd = np.sqrt(np.diag(given))
         unit = np.where(sd > 0, sd, 1.0)
         correlation = given / np.outer(unit, unit)
-        if np.abs(correlation - correlation.T).max(initial=0.0) > 1e-6:
+        if np.abs(correlation - correlation.T).max(initial=0.0) > _WRITTEN_ROUNDING:
             raise InputError(f"{name} is not symmetric, so it is not a covariance.")
-        if linalg.eigvalsh(correlation).min(initial=0.0) < -1e-6:
+        if linalg.eigvalsh(correlation).min(initial=0.0) < -_WRITTEN_ROUNDING:
             raise InputError(f"{name} has a negative eigenvalue, so it is not a covariance.")
         self._matrix = (given + given.T) / 2
 
@@ -172,10 +221,15 @@ class Factored(Covariance):
     def matrix(self) -> Array:
         return self.factor @ self.factor.T
 
+    @property
+    def resolution(self) -> float:
+        """A factor keeps twice the digits of a matrix in its narrow directions."""
+        return _ROUNDING_MARGIN * self.size * EPSILON
+
     @cached_property
     def _triangle(self) -> Array:
         upper: Array = np.linalg.qr(self.factor.T, mode="r")
-        if len(upper) < self.size or (np.abs(np.diag(upper)) <= _EPS * np.sqrt(self.variance)).any():
+        if len(upper) < self.size or (np.abs(np.diag(upper)) <= EPSILON * np.sqrt(self.variance)).any():
             raise _singular(self.size)
         return upper.T
 
@@ -190,6 +244,11 @@ class InverseFactored(Factored):
     def factor(self) -> Array:
         factor: Array = linalg.solve_triangular(self.precision_factor, np.eye(self.size))
         return factor
+
+    @property
+    def resolution(self) -> float:
+        """It has an inverse, so no component is fixed."""
+        return 0.0
 
     def whiten(self, deviations: Array) -> Array:
         return deviations @ self.precision_factor.T

@@ -1,61 +1,14 @@
-"""The multivariate distributions that models return."""
+"""The multivariate Gaussian and Student-t."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from analytic.distributions.base import Distribution, Seed, checked_probability
 from analytic.distributions.covariances import Added, Covariance, Dense, Diagonal
-from analytic.inputs import Array, InputError, finite, floats, positive, row_noise
-
-Seed = np.random.Generator | int | None
-
-
-class Distribution(ABC):
-    """A distribution over a vector. Values may be one vector or a stack of them, the last axis being it."""
-
-    mean: Array
-
-    @property
-    @abstractmethod
-    def sd(self) -> Array:
-        """Marginal standard deviations. This never builds the covariance."""
-
-    @property
-    @abstractmethod
-    def cov(self) -> Array:
-        """The covariance matrix."""
-
-    @abstractmethod
-    def logpdf(self, value: ArrayLike) -> Array:
-        """The joint log density."""
-
-    @abstractmethod
-    def marginal_logpdf(self, value: ArrayLike) -> Array:
-        """Each component's own log density."""
-
-    @abstractmethod
-    def marginal_cdf(self, value: ArrayLike) -> Array:
-        """Each component's own distribution function."""
-
-    @abstractmethod
-    def quantile(self, probability: float) -> Array:
-        """Each component's own quantile."""
-
-    @abstractmethod
-    def sample(self, n: int, rng: Seed = None) -> Array:
-        """``n`` independent joint draws, one a row."""
-
-    def interval(self, probability: float = 0.95) -> tuple[Array, Array]:
-        """Lower and upper ends of each component's central interval."""
-        if not 0 < probability < 1:
-            raise InputError(f"probability must lie between 0 and 1, but got {probability}.")
-        return self.quantile((1 - probability) / 2), self.quantile((1 + probability) / 2)
-
-    def __repr__(self) -> str:
-        with np.printoptions(precision=4, threshold=8):
-            return f"{type(self).__name__}(mean={self.mean}, sd={self.sd})"
+from analytic.inputs import EPSILON, Array, InputError, finite, floats, positive, row_noise
 
 
 class Elliptical(Distribution):
@@ -66,6 +19,48 @@ class Elliptical(Distribution):
         if self.mean.shape != (spread.size,):
             raise InputError(f"mean has shape {self.mean.shape} but the matrix is {spread.size}×{spread.size}.")
 
+    @property
+    def rank(self) -> int:
+        """The number of directions in which it varies: fewer than its components where it is singular."""
+        return self.spread.range.rank
+
+    def logpdf(self, value: ArrayLike) -> Array:
+        deviations = self._deviations(value)
+        white = self.spread.whiten(deviations.reshape(-1, self.mean.size))
+        squared_radius = (white**2).sum(axis=1).reshape(deviations.shape[:-1])
+        return self._log_density(squared_radius, self.spread.log_det, self.mean.size)[()]
+
+    def logpdf_within_range(self, value: ArrayLike) -> Array:
+        """The joint log density on the subspace where the draws lie. It is ``logpdf`` unless the matrix is singular.
+
+        Parameters
+        ----------
+        value
+            One vector, or a stack of them.
+
+        Returns
+        -------
+        ndarray
+            A number for each vector, with respect to volume in that subspace; −inf for a vector outside it.
+        """
+        deviations, within = self._deviations(value), self.spread.range
+        rows = deviations.reshape(-1, self.mean.size)
+        is_infinite = np.isinf(rows).any(axis=1)
+        rows = np.where(is_infinite[:, None], 0.0, rows)
+        with np.errstate(over="ignore", invalid="ignore"):
+            squared_radius = within.squared_radius(rows, EPSILON * (np.abs(rows) + np.abs(self.mean)))
+        squared_radius[is_infinite] = np.inf
+        if not within.rank:
+            return np.where(squared_radius == 0, 0.0, -np.inf).reshape(deviations.shape[:-1])[()]
+        return self._log_density(squared_radius.reshape(deviations.shape[:-1]), within.log_det, within.rank)[()]
+
+    def marginal_logpdf(self, value: ArrayLike) -> Array:
+        return self._log_density(self._standardised(value) ** 2, np.log(self.spread.variance), 1)
+
+    @abstractmethod
+    def _log_density(self, squared_radius: Array, log_det: Array | float, size: int) -> Array:
+        """In ``size`` dimensions, at a squared Mahalanobis distance from the mean."""
+
     def _deviations(self, value: ArrayLike) -> Array:
         array = np.atleast_1d(floats(value, "value"))
         if array.shape[-1] != self.mean.size:
@@ -75,18 +70,34 @@ class Elliptical(Distribution):
     def _standardised(self, value: ArrayLike) -> Array:
         return self._deviations(value) / np.sqrt(self.spread.variance)
 
-    def _squared_radius(self, value: ArrayLike) -> Array:
-        deviations = self._deviations(value)
-        white = self.spread.whiten(deviations.reshape(-1, self.mean.size))
-        radius: Array = (white**2).sum(axis=1).reshape(deviations.shape[:-1])
-        return radius
-
     def _spread_plus(self, noise_sd: ArrayLike) -> Covariance:
-        return Added(self.spread, Diagonal(row_noise(noise_sd, self.mean.size)))
+        # A copy: the sum is computed later, by when the caller may have changed the array.
+        return Added(self.spread, Diagonal(row_noise(noise_sd, self.mean.size).copy()))
 
 
 class Gaussian(Elliptical):
-    """N(mean, cov). Give ``cov``, which may be singular, or ``sd`` for independent components."""
+    """N(μ, Σ), with density proportional to exp(−½ (v − μ)ᵀΣ⁻¹(v − μ)).
+
+    Parameters
+    ----------
+    mean
+        μ.
+    cov
+        Σ, which may be singular.
+    sd
+        In place of ``cov``, for independent components: one sd, or one for each.
+
+    Raises
+    ------
+    InputError
+        Unless exactly one of ``cov`` and ``sd`` is given, is valid, and matches ``mean``.
+
+    Examples
+    --------
+    >>> from analytic import Gaussian
+    >>> Gaussian(mean=[0.0, 1.0], cov=[[4.0, 1.0], [1.0, 1.0]]).quantile(0.975).round(2)
+    array([3.92, 2.96])
+    """
 
     def __init__(
         self, *, mean: ArrayLike, cov: ArrayLike | Covariance | None = None, sd: ArrayLike | None = None
@@ -94,7 +105,10 @@ class Gaussian(Elliptical):
         if cov is not None and sd is None:
             super().__init__(mean, cov if isinstance(cov, Covariance) else Dense(cov))
         elif sd is not None and cov is None:
-            super().__init__(mean, Diagonal(positive(sd, "sd") * np.ones(np.size(mean))))
+            sds, size = positive(sd, "sd"), np.size(mean)
+            if sds.shape not in ((), (1,), (size,)):
+                raise InputError(f"sd has shape {sds.shape}, but mean has {size} entries. Pass one sd, or one each.")
+            super().__init__(mean, Diagonal(sds * np.ones(size)))
         else:
             raise InputError("A Gaussian takes either cov or sd.")
 
@@ -106,29 +120,54 @@ class Gaussian(Elliptical):
     def cov(self) -> Array:
         return self.spread.matrix
 
-    def logpdf(self, value: ArrayLike) -> Array:
-        constant = self.spread.log_det + self.mean.size * float(np.log(2 * np.pi))
-        return -0.5 * (self._squared_radius(value) + constant)
-
-    def marginal_logpdf(self, value: ArrayLike) -> Array:
-        return -0.5 * (self._standardised(value) ** 2 + np.log(2 * np.pi * self.spread.variance))
+    def _log_density(self, squared_radius: Array, log_det: Array | float, size: int) -> Array:
+        return np.asarray(-0.5 * (squared_radius + log_det + size * np.log(2 * np.pi)))
 
     def marginal_cdf(self, value: ArrayLike) -> Array:
         return np.asarray(special.ndtr(self._standardised(value)))
 
     def quantile(self, probability: float) -> Array:
-        return self.mean + float(special.ndtri(probability)) * self.sd
+        return self.mean + float(special.ndtri(checked_probability(probability, closed=True))) * self.sd
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         return self.mean + self.spread.draw(n, np.random.default_rng(rng))
 
     def plus_noise(self, noise_sd: ArrayLike) -> "Gaussian":
-        """The distribution after independent Gaussian noise is added to each component."""
+        """N(μ, Σ + diag(σ²)): the distribution after independent noise is added to each component.
+
+        Parameters
+        ----------
+        noise_sd
+            σ, or one for each component.
+        """
         return Gaussian(mean=self.mean, cov=self._spread_plus(noise_sd))
 
 
 class StudentT(Elliptical):
-    """The multivariate t. Give its ``scale`` matrix, or ``cov`` = scale · df/(df − 2)."""
+    """The t in d dimensions, with density proportional to (1 + (v − μ)ᵀS⁻¹(v − μ)/ν)^(−(ν + d)/2).
+
+    Parameters
+    ----------
+    df
+        ν, the degrees of freedom.
+    mean
+        μ, the centre. It is an expectation only where ν is above 1.
+    scale
+        S, which may be singular.
+    cov
+        In place of ``scale``, where ν is above 2: the covariance Sν/(ν − 2).
+
+    Raises
+    ------
+    InputError
+        Unless exactly one of ``scale`` and ``cov`` is given, is valid, and matches ``mean``.
+
+    Examples
+    --------
+    >>> from analytic import StudentT
+    >>> StudentT(df=4, mean=[0.0], scale=[[2.0]]).sd
+    array([2.])
+    """
 
     def __init__(
         self,
@@ -151,13 +190,19 @@ class StudentT(Elliptical):
         return self.df / (self.df - 2) if self.df > 2 else np.inf
 
     @property
+    def has_mean(self) -> bool:
+        return self.df > 1
+
+    @property
     def scale(self) -> Array:
+        """The matrix S."""
         return self.spread.matrix
 
     @property
     def sd(self) -> Array:
         """Marginal standard deviations, infinite unless df is above 2."""
-        return np.sqrt(self.spread.variance * self._inflation)
+        variance = self.spread.variance
+        return np.sqrt(variance * np.where(variance > 0, self._inflation, 1.0))
 
     @property
     def cov(self) -> Array:
@@ -171,22 +216,23 @@ class StudentT(Elliptical):
         constant -= (size * np.log(self.df * np.pi) + log_det) / 2
         return np.asarray(constant - (self.df + size) / 2 * np.log1p(squared_radius / self.df))
 
-    def logpdf(self, value: ArrayLike) -> Array:
-        return self._log_density(self._squared_radius(value), self.spread.log_det, self.mean.size)[()]
-
-    def marginal_logpdf(self, value: ArrayLike) -> Array:
-        return self._log_density(self._standardised(value) ** 2, np.log(self.spread.variance), 1)
-
     def marginal_cdf(self, value: ArrayLike) -> Array:
         return np.asarray(special.stdtr(self.df, self._standardised(value)))
 
     def quantile(self, probability: float) -> Array:
-        return self.mean + float(special.stdtrit(self.df, probability)) * np.sqrt(self.spread.variance)
+        standard = float(special.stdtrit(self.df, checked_probability(probability, closed=True)))
+        return self.mean + standard * np.sqrt(self.spread.variance)
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         rng = np.random.default_rng(rng)
         return self.mean + self.spread.draw(n, rng) / np.sqrt(rng.chisquare(self.df, (n, 1)) / self.df)
 
     def plus_noise(self, noise_scale: ArrayLike) -> "StudentT":
-        """The distribution after adding noise that shares this one's unknown variance."""
+        """The t with scale S + diag(s²): the distribution after adding noise that shares the unknown variance.
+
+        Parameters
+        ----------
+        noise_scale
+            s, or one for each component.
+        """
         return StudentT(df=self.df, mean=self.mean, scale=self._spread_plus(noise_scale))

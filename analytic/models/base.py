@@ -5,7 +5,7 @@ from typing import Self
 
 from numpy.typing import ArrayLike
 
-from analytic.distributions.elliptical import Distribution, Gaussian
+from analytic.distributions import Distribution, Gaussian
 from analytic.models.belief import Belief
 
 

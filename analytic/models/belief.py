@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
+import numpy as np
+
 from analytic.distributions import Distribution
 from analytic.models.observations import Observations
 from analytic.setups import Setup
@@ -120,5 +122,6 @@ class Belief(Setup):
 
 def estimates_of(names: Sequence[str], distribution: Distribution, probability: float) -> list[Estimate]:
     """An estimate for each component of ``distribution``."""
-    columns = (distribution.mean, distribution.sd, *distribution.interval(probability))
+    mean = np.where(distribution.has_mean, distribution.mean, np.nan)
+    columns = (mean, distribution.sd, *distribution.interval(probability))
     return [Estimate(*row) for row in zip(names, *(column.tolist() for column in columns), strict=True)]

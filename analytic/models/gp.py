@@ -7,10 +7,10 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic.distributions.covariances import Deferred, Diagonal
+from analytic.distributions.covariances import Covariance, Deferred, Diagonal
 from analytic.distributions.elliptical import Gaussian
 from analytic.inputs import Array, InputError, data, finite, positive, rows
-from analytic.kernels import Kernel
+from analytic.kernels import Constant, Kernel, Sum, Values
 from analytic.models.base import KnownNoiseModel
 from analytic.models.observations import Observations
 from analytic.setups import require
@@ -24,10 +24,35 @@ STATE_SPACE_PAYS_FROM = 2500
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class GaussianProcess(KnownNoiseModel):
-    """y = f(x) + ε, with f ~ GP(mean, kernel) and ε ~ N(0, noise_sd²).
+    """y = f(x) + ε, with f ~ GP(μ, k) and ε ~ N(0, σ²).
 
-    ``solver`` changes the cost, never the answer: "dense" is cubic in the rows, and "state_space" is linear
-    for Matérn kernels and their sums on one input. A posterior carries its data in ``observed``.
+    Parameters
+    ----------
+    kernel
+        k.
+    noise_sd
+        σ.
+    mean
+        μ, a constant.
+    mean_sd
+        s, if that constant is itself unknown and is N(μ, s²). The function's covariance is then k + s².
+    solver
+        It changes the cost, never the answer. "dense" is cubic in the rows. "state_space" is linear, and takes
+        Matérn kernels, constants and their sums on one input. "auto" chooses.
+    observed
+        The rows that a posterior has seen. ``condition`` sets it.
+
+    Raises
+    ------
+    InputError
+        If an argument is of the wrong kind, or an sd is not positive.
+
+    Examples
+    --------
+    >>> from analytic import GaussianProcess, kernels
+    >>> prior = GaussianProcess(kernel=kernels.RBF(), noise_sd=0.1)
+    >>> prior.condition([0.0, 1.0], [1.0, 2.0]).function([0.5, 4.0])
+    Gaussian(mean=[1.6378 0.0239], sd=[0.1909 0.9999])
     """
 
     formula = "\n".join(
@@ -40,6 +65,7 @@ class GaussianProcess(KnownNoiseModel):
     kernel: Kernel
     noise_sd: float
     mean: float = 0.0
+    mean_sd: float | None = None
     solver: Literal["auto", "dense", "state_space"] = "auto"
     observed: Observations | None = None
 
@@ -47,12 +73,19 @@ class GaussianProcess(KnownNoiseModel):
         require(self.kernel, Kernel, "kernel", "kernels.RBF()")
         self._settle("noise_sd", positive)
         self._settle("mean", finite)
+        if self.mean_sd is not None:
+            self._settle("mean_sd", positive)
         if self.solver not in ("auto", "dense", "state_space"):
             raise InputError(f'solver must be "auto", "dense" or "state_space", but got {self.solver!r}.')
 
     @property
     def observations(self) -> Observations | None:
         return self.observed
+
+    @cached_property
+    def covariance(self) -> Kernel:
+        """The function's prior covariance: the kernel, plus the variance of an unknown mean."""
+        return self.kernel if self.mean_sd is None else Sum(terms=[self.kernel, Constant(amplitude=self.mean_sd)])
 
     def condition(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Self:
         x, y, noise = data(x, y, self._noise(noise_sd))
@@ -72,7 +105,7 @@ class GaussianProcess(KnownNoiseModel):
             shift, spread = self.solve(at[:0], np.empty(0), np.empty(0), linear_time=True).function(at)
         else:
             shift = np.zeros(len(at))
-            spread = Deferred(len(at), lambda: self.kernel.diagonal(at), lambda: self.kernel(at))
+            spread = Deferred(len(at), lambda: self.covariance.diagonal(at), lambda: self.covariance(at))
         return Gaussian(mean=self.mean + shift, cov=spread)
 
     def log_evidence(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> float:
@@ -84,13 +117,28 @@ class GaussianProcess(KnownNoiseModel):
     def leave_one_out(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Gaussian:
         """For each row, the predictive given all the others: N(yᵢ − αᵢ/K⁻¹ᵢᵢ, 1/K⁻¹ᵢᵢ) with α = K⁻¹(y − μ)."""
         x, y, noise = data(x, y, self._noise(noise_sd))
-        alpha, precision = (part[-len(y) :] for part in self.condition(x, y, noise_sd=noise)._solution.duals())
+        posterior = self.condition(x, y, noise_sd=noise)
+        alpha, precision = (entries[len(entries) - len(y) :] for entries in posterior._solution.duals())
         return Gaussian(mean=y - alpha / precision, cov=Diagonal(precision**-0.5))
 
     def solve(self, x: Array, y: Array, noise: Array, *, linear_time: bool = False) -> Solution:
-        """The factorisation behind every other method, for checked data and no earlier observations."""
+        """The factorisation behind every other method. It ignores earlier observations.
+
+        Parameters
+        ----------
+        x, y, noise
+            Checked inputs, targets, and each row's noise sd.
+        linear_time
+            Use the state-space solver, however few the rows are.
+
+        Returns
+        -------
+        Solution
+            Of the targets less the mean. Its gradient is keyed by paths within ``kernel``.
+        """
         solver = state_space.StateSpaceSolution if linear_time or self._uses_state_space(x) else DenseSolution
-        return solver(self.kernel, x, y - self.mean, noise)
+        solution = solver(self.covariance, x, y - self.mean if self.mean else y, noise)
+        return solution if self.mean_sd is None else _WithUnknownMean(solution)
 
     def _uses_state_space(self, x: Array) -> bool:
         if self.solver == "auto":
@@ -102,3 +150,22 @@ class GaussianProcess(KnownNoiseModel):
         if self.observed is None:
             raise InputError("There are no rows.")
         return self.solve(self.observed.x, self.observed.y, self.observed.noise_sd)
+
+
+class _WithUnknownMean:
+    """The solution for a kernel plus a constant, with its gradient keyed by the kernel's own paths."""
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
+        self.log_evidence, self.misfit = solution.log_evidence, solution.misfit
+
+    def function(self, at: Array) -> tuple[Array, Covariance]:
+        return self._solution.function(at)
+
+    def duals(self) -> tuple[Array, Array]:
+        return self._solution.duals()
+
+    def gradient(self) -> tuple[Values, float]:
+        of_sum, of_noise = self._solution.gradient()
+        prefix = "terms.0."
+        return {path.removeprefix(prefix): slope for path, slope in of_sum.items() if path.startswith(prefix)}, of_noise

@@ -66,7 +66,7 @@ class HyperpriorModel(Model):
 
     formula = "\n".join(
         [
-            r"p(\theta \mid y) \propto p(y \mid \theta)\ p(\theta), \quad"
+            r"p(\theta \mid y) \propto p(y \mid \theta)\ p(\theta), \quad "
             r"p(f_* \mid y) = \int p(f_* \mid y, \theta)\ p(\theta \mid y)\ d\theta"
         ]
     )

@@ -9,28 +9,57 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from analytic.distributions.covariances import Covariance, Deferred
-from analytic.inputs import Array, InputError
+from analytic.inputs import EPSILON, Array, InputError
 from analytic.kernels import Kernel, Values, row_blocks
 from analytic.solvers.solution import singular
 
 MAX_ROWS = 30_000
-_PREDICTION_ROWS = 1024
+_ALWAYS_FITS = 5000  # Rows, on any machine.
+_BYTES_AN_ENTRY = 24  # The factor, the inverse that tuning needs, and room for one copy.
+_PREDICTION_ROWS = 1024  # Bounds the cross-covariance that is held at once.
 
 
 def refuse_too_many(count: int, way_out: str) -> None:
-    """Refuse rows whose matrix, and the inverse that tuning needs beside it, would not fit in memory."""
+    """Refuse rows whose kernel matrix would not fit in memory.
+
+    Parameters
+    ----------
+    count
+        The number of rows.
+    way_out
+        A sentence that ends the error's message.
+
+    Raises
+    ------
+    InputError
+        Above ``MAX_ROWS``, or above what this machine's memory allows.
+    """
     limit = MAX_ROWS
-    if count > 5000 and hasattr(os, "sysconf"):
-        limit = min(limit, math.isqrt(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 24))
+    if count > _ALWAYS_FITS and hasattr(os, "sysconf"):
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        limit = min(limit, math.isqrt(memory // _BYTES_AN_ENTRY))
     if count > limit:
+        gigabytes = _BYTES_AN_ENTRY * count**2 / 1e9
         raise InputError(
-            f"A dense GP on {count:,} rows needs {24e-9 * count**2:,.0f} GB; the limit here is {limit:,} rows. "
-            + way_out
+            f"A dense GP on {count:,} rows needs {gigabytes:,.0f} GB; the limit here is {limit:,} rows. {way_out}"
         )
 
 
 class DenseSolution:
-    """LLᵀ = K + noise, of which only one triangle is ever computed."""
+    """LLᵀ = K + noise, of which only one triangle is ever computed. It is a ``Solution``.
+
+    Parameters
+    ----------
+    kernel
+        The prior's covariance function.
+    x, y, noise
+        Checked inputs, targets less the prior mean, and each row's noise sd.
+
+    Raises
+    ------
+    SingularError
+        If the matrix is singular to rounding.
+    """
 
     def __init__(self, kernel: Kernel, x: Array, y: Array, noise: Array) -> None:
         count = len(x)
@@ -40,46 +69,51 @@ class DenseSolution:
         for part in row_blocks(count, count):
             matrix[part, part.start :] = kernel.block(x[part], x[part.start :])
         matrix.ravel()[:: count + 1] += noise**2
-        floor = 4 * np.finfo(np.float64).eps * matrix.diagonal()
+        floor = 4 * EPSILON * matrix.diagonal()
         self._lower, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
         if failed or not (self._lower.diagonal() ** 2 > floor).all():
             raise singular()
         self._white = blas.dtrsv(self._lower, y, lower=True)
 
     @property
+    def misfit(self) -> float:
+        return float(self._white @ self._white)
+
+    @property
     def log_evidence(self) -> float:
         log_det = 2 * np.log(self._lower.diagonal()).sum()
-        return float(-0.5 * (self._white @ self._white + log_det + len(self._x) * np.log(2 * np.pi)))
+        return float(-0.5 * (self.misfit + log_det + len(self._x) * np.log(2 * np.pi)))
 
     @cached_property
     def _alpha(self) -> Array:
         return np.asarray(blas.dtrsv(self._lower, self._white, lower=True, trans=True))
 
     def function(self, at: Array) -> tuple[Array, Covariance]:
-        parts = [slice(start, start + _PREDICTION_ROWS) for start in range(0, max(len(at), 1), _PREDICTION_ROWS)]
-        # One block of the cross-covariance is kept from the mean for the sd; more would grow without bound.
+        parts = [slice(start, start + _PREDICTION_ROWS) for start in range(0, len(at), _PREDICTION_ROWS)]
+        mean = np.empty(len(at))
+        # The last block of the cross-covariance is kept from the mean for the sd; more would grow without bound.
         kept: dict[int, Array] = {}
-
-        def cross(part: slice) -> Array:
-            return kept.pop(part.start) if part.start in kept else self._kernel(at[part], self._x)
-
-        def explained(block: Array) -> Array:
-            return np.asarray(blas.dtrsm(1.0, self._lower, block.T, lower=True, overwrite_b=True))
+        for part in parts:
+            kept = {part.start: self._kernel.matrix(self._x, at[part])}
+            mean[part] = np.einsum("i,ij->j", self._alpha, kept[part.start])
 
         def variance() -> Array:
-            blocks = (explained(cross(part)) for part in parts)
-            drop = np.concatenate([np.einsum("ij,ij->j", block, block) for block in blocks])
-            return np.asarray(np.maximum(self._kernel.diagonal(at) - drop, 0.0))
+            remaining = np.array(self._kernel.diagonal(at))
+            for part in parts:
+                cross = kept.pop(part.start) if part.start in kept else self._kernel.matrix(self._x, at[part])
+                explained = self._whitened(cross)
+                remaining[part] -= np.einsum("ij,ij->i", explained, explained)
+            return np.maximum(remaining, 0.0)
 
         def matrix() -> Array:
-            block = explained(self._kernel(at, self._x))
-            return self._kernel(at) - block.T @ block
+            explained = self._whitened(self._kernel.matrix(self._x, at))
+            return self._kernel.matrix(at, at) - explained @ explained.T
 
-        mean = np.empty(len(at))
-        for part in parts:
-            kept = {part.start: cross(part)}
-            mean[part] = np.einsum("ij,j->i", kept[part.start], self._alpha)
         return mean, Deferred(len(at), variance, matrix)
+
+    def _whitened(self, cross: Array) -> Array:
+        """(L⁻¹K*)ᵀ, which overwrites K*."""
+        return np.asarray(blas.dtrsm(1.0, self._lower, cross.T, side=1, lower=True, trans_a=True, overwrite_b=True))
 
     def duals(self) -> tuple[Array, Array]:
         inverse = np.tril(lapack.dtrtri(self._lower, lower=True)[0])

@@ -5,187 +5,277 @@ t = rate × gap multiplies the state by e⁻ᵗ tᵏ/k! on the k-th superdiagona
 that the data explain, not the one that remains, so they need no process noise and invert nothing: tied
 inputs are an ordinary step of length zero.
 
-``rates`` has an entry for each state. ``heads`` is 1.0 where a term's states begin; that is also the vector
-that reads the function from the state. They are tuples, so that each state size gets its own unrolled code.
+Every loop takes the sorted inputs ``x`` and two tuples with an entry for each state: its ``rates``, and the
+``readout`` h, which reads the function from the state and is 1.0 where a term's states begin. Being tuples,
+they give each size of state its own unrolled code. A row's *gain* is the state's covariance with its target,
+given the rows before it.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-_compiled: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-_inlined: Any = njit(inline="always")
+from analytic.inputs import Array
+
+PerState: TypeAlias = tuple[float, ...]
+Loop = TypeVar("Loop", bound=Callable[..., object])
+
+_PRODUCT_RANGE = 1e100  # Variances are multiplied up to this size, so that one logarithm serves many rows.
 
 
-@_inlined  # type: ignore[untyped-decorator]
-def _fill_step(step: Any, gap: Any, rates: Any, heads: Any) -> None:
-    size = len(heads)
+def _compiled(loop: Loop) -> Loop:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    try:
+        return cast(Loop, njit(cache=True, **options)(loop))
+    except RuntimeError:  # Numba found no folder to write to, as in a read-only installation.
+        return cast(Loop, njit(**options)(loop))
+
+
+def _inlined(loop: Loop) -> Loop:
+    return cast(Loop, njit(inline="always")(loop))
+
+
+@_inlined
+def _fill_step(step: Array, gap: float, rates: PerState, readout: PerState) -> None:
+    """The state's transition A across a gap, which is upper triangular."""
+    size = len(readout)
     for i in range(size):
         t = rates[i] * gap
-        step[i, i] = np.exp(-t) if heads[i] else step[i - 1, i - 1]
+        step[i, i] = np.exp(-t) if readout[i] else step[i - 1, i - 1]
         for j in range(i + 1, size):
-            step[i, j] = step[i, j - 1] * t * ((1 - heads[j]) / (j - i))
+            step[i, j] = step[i, j - 1] * (t * ((1 - readout[j]) / (j - i)))
 
 
-@_compiled  # type: ignore[untyped-decorator]
-def forward(x: Any, y: Any, noise: Any, rates: Any, heads: Any, stationary: Any, keep: bool) -> Any:
-    """Filter sorted rows; a row with infinite noise is a place to predict at.
+@_inlined
+def _step_forward(step: Array, vector: Array, matrix: Array, work: Array, size: int) -> None:
+    """v ← Av and M ← AMAᵀ, for a symmetric M."""
+    for i in range(size):
+        vector[i] *= step[i, i]
+        for k in range(i + 1, size):
+            vector[i] += step[i, k] * vector[k]
+        for j in range(i, size):
+            total = step[i, i] * matrix[i, j]
+            for k in range(i + 1, size):
+                total += step[i, k] * matrix[k, j]
+            work[i, j] = total
+    for i in range(size):
+        for j in range(i, size):
+            total = work[i, j] * step[j, j]
+            for k in range(j + 1, size):
+                total += work[i, k] * step[j, k]
+            matrix[i, j] = matrix[j, i] = total
 
-    Returns −2 log evidence less the constant, and if ``keep``, each row's one-step mean and its covariance
-    with the state. Complex ``rates`` and ``stationary`` carry a derivative through.
+
+@_inlined
+def _step_backward(step: Array, vector: Array, matrix: Array, work: Array, size: int) -> None:
+    """v ← Aᵀv and M ← AᵀMA, for a symmetric M."""
+    for i in range(size - 1, -1, -1):
+        vector[i] *= step[i, i]
+        for k in range(i):
+            vector[i] += step[k, i] * vector[k]
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(i + 1):
+                total += step[k, i] * matrix[k, j]
+            work[i, j] = total
+    for i in range(size):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(j + 1):
+                total += work[i, k] * step[k, j]
+            matrix[i, j] = matrix[j, i] = total
+
+
+@_compiled
+def forward(
+    x: Array,
+    y: Array,
+    noise: Array,
+    rates: PerState,
+    readout: PerState,
+    stationary_gain: Array,
+    means: Array,
+    gains: Array,
+    moments: Array,
+) -> tuple[float, float]:
+    """The Kalman filter. A row with infinite noise is an input to predict at.
+
+    Returns yᵀK⁻¹y and log det K, or NaN if K is singular. Unless they are empty, it fills ``means`` and ``gains``
+    with each row's prediction from the rows before it, and ``moments`` with the explained covariance of that
+    row's state, followed by the state's mean as one more column.
     """
-    size, kind = len(heads), stationary.dtype
-    step, explained, work = (
-        np.zeros((size, size), kind),
-        np.zeros((size, size), kind),
-        np.zeros((size, size), kind),
-    )
-    state, gain = np.zeros(size, kind), np.zeros(size, kind)
-    means, gains = np.empty(len(x) * keep, kind), np.empty((len(x) * keep, size), kind)
-    zero = stationary[0] * 0
-    deviance, product = zero, zero + 1
+    size = len(readout)
+    step, explained, work = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
+    state, gain = np.zeros(size), np.zeros(size)
+    misfit, log_det, product = 0.0, 0.0, 1.0
     for row in range(len(x)):
-        _fill_step(step, x[row] - x[max(row - 1, 0)], rates, heads)
-        mean, variance = zero, zero
+        _fill_step(step, x[row] - x[max(row - 1, 0)], rates, readout)
+        _step_forward(step, state, explained, work, size)
+        mean, variance = 0.0, noise[row] ** 2
         for i in range(size):
-            moved = zero
-            for k in range(i, size):
-                moved += step[i, k] * state[k]
-            state[i] = moved
-            mean += heads[i] * moved
+            gain[i] = stationary_gain[i]
             for j in range(size):
-                total = zero
-                for k in range(i, size):
-                    total += step[i, k] * explained[k, j]
-                work[i, j] = total
-        for i in range(size):
-            left = stationary[i]
-            for j in range(size):
-                total = zero
-                for k in range(j, size):
-                    total += work[i, k] * step[j, k]
-                explained[i, j] = total
-                left -= total * heads[j]
-            gain[i] = left
-            variance += heads[i] * left
-        if keep:
+                gain[i] -= explained[i, j] * readout[j]
+            mean += readout[i] * state[i]
+            variance += readout[i] * gain[i]
+        if len(means):
             means[row] = mean
             for i in range(size):
                 gains[row, i] = gain[i]
-        if noise[row] < np.inf:
-            variance += noise[row] ** 2
-            if not variance.real > 0:
-                return zero + np.nan, means, gains
-            precision, surprise = 1 / variance, y[row] - mean
-            deviance += surprise * surprise * precision
-            # One logarithm serves many rows.
-            product *= variance
-            if not 1e-100 < product.real < 1e100:
-                deviance, product = deviance + np.log(product), zero + 1
+        if len(moments):
             for i in range(size):
-                state[i] += gain[i] * precision * surprise
+                moments[row, i, size] = state[i]
+                for j in range(size):
+                    moments[row, i, j] = explained[i, j]
+        if not variance > 0:
+            return np.nan, np.nan
+        if variance < np.inf:
+            precision, innovation = 1 / variance, y[row] - mean
+            misfit += innovation * innovation * precision
+            product *= variance
+            if not 1 / _PRODUCT_RANGE < product < _PRODUCT_RANGE:
+                log_det, product = log_det + np.log(product), 1.0
+            for i in range(size):
+                state[i] += gain[i] * innovation * precision
                 for j in range(size):
                     explained[i, j] += gain[i] * gain[j] * precision
-    return deviance + np.log(product), means, gains
+    return misfit, log_det + np.log(product)
 
 
-@_inlined  # type: ignore[untyped-decorator]
-def _multiply(left: Any, right: Any, out: Any, size: int) -> None:
+@_inlined
+def _take_in_row(
+    score: Array, information: Array, work: Array, gain: Array, innovation: float, precision: float, readout: PerState
+) -> tuple[float, float]:
+    """Add a row to the ``score`` r and ``information`` N that the later rows hold about its state.
+
+    Returns the row's entries of α = K⁻¹y and of K⁻¹'s diagonal, and leaves Nk in ``work[0]``, with k the gain
+    times the precision. N ← (I − hkᵀ)N(I − khᵀ) is applied one side at a time: expanded, it would lose its
+    digits where the noise is small.
+    """
+    size = len(readout)
+    alpha, diagonal = innovation * precision, precision
     for i in range(size):
+        total = 0.0
         for j in range(size):
-            total = 0.0
-            for k in range(size):
-                total += left[i, k] * right[k, j]
-            out[i, j] = total
+            total += information[i, j] * gain[j]
+        work[0, i] = total * precision
+        alpha -= gain[i] * precision * score[i]
+        diagonal += gain[i] * precision * work[0, i]
+    for j in range(size):
+        score[j] += readout[j] * alpha
+        total = 0.0
+        for i in range(size):
+            information[i, j] -= work[0, i] * readout[j]
+            total += gain[i] * information[i, j]
+        for i in range(size):
+            information[i, j] += readout[i] * (readout[j] - total) * precision
+    return alpha, diagonal
 
 
-@_inlined  # type: ignore[untyped-decorator]
-def _fill_carry(carry: Any, step: Any, gain: Any, precision: float, heads: Any) -> None:
-    """How an error in the state passes this row's update and the step to the next row."""
-    size = len(heads)
-    for i in range(size):
-        moved = 0.0
-        for k in range(size):
-            moved += step[i, k] * gain[k]
-        for j in range(size):
-            carry[i, j] = step[i, j] - moved * precision * heads[j]
+@_compiled
+def backward(
+    x: Array, innovations: Array, precisions: Array, gains: Array, rates: PerState, readout: PerState
+) -> tuple[Array, Array, Array, Array]:
+    """The Bryson-Frazier smoother.
 
-
-@_compiled  # type: ignore[untyped-decorator]
-def backward(x: Any, surprise: Any, precision: Any, gains: Any, rates: Any, heads: Any) -> Any:
-    """The Bryson-Frazier smoother. For each row: K⁻¹y, K⁻¹'s diagonal, the shift from the one-step mean,
-    and the vector whose product with the row's gain is the posterior variance."""
-    size, count = len(heads), len(x)
-    step, carry, work = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
-    information, pull, moved = np.zeros((size, size)), np.zeros(size), np.zeros(size)
-    alpha, diagonal, shift, remainder = (
-        np.empty(count),
-        np.empty(count),
-        np.empty(count),
-        np.empty((count, size)),
-    )
+    Returns, for each row: K⁻¹y, K⁻¹'s diagonal, what it and the later rows add to its predicted mean, and the
+    vector whose product with its gain is its posterior variance.
+    """
+    size, count = len(readout), len(x)
+    step, work = np.zeros((size, size)), np.zeros((size, size))
+    score, information = np.zeros(size), np.zeros((size, size))
+    alpha, diagonal, shift = np.empty(count), np.empty(count), np.zeros(count)
+    remainder = np.empty((count, size))
     for row in range(count - 1, -1, -1):
-        gain, weight = gains[row], precision[row]
-        _fill_step(step, x[min(row + 1, count - 1)] - x[row], rates, heads)
-        _fill_carry(carry, step, gain, weight, heads)
+        gain = gains[row]
+        _fill_step(step, x[min(row + 1, count - 1)] - x[row], rates, readout)
+        _step_backward(step, score, information, work, size)
+        alpha[row], diagonal[row] = _take_in_row(
+            score, information, work, gain, innovations[row], precisions[row], readout
+        )
         for i in range(size):
-            moved[i] = 0.0
-            for k in range(size):
-                moved[i] += step[i, k] * gain[k] * weight
-        alpha[row], diagonal[row] = surprise[row] * weight, weight
-        for i in range(size):
-            alpha[row] -= moved[i] * pull[i]
-            for j in range(size):
-                diagonal[row] += moved[i] * information[i, j] * moved[j]
-        _multiply(information, carry, work, size)
-        _multiply(carry.T, work, information, size)
-        for i in range(size):
-            moved[i] = heads[i] * alpha[row]
-            for k in range(size):
-                moved[i] += step[k, i] * pull[k]
-                information[i, k] += heads[i] * heads[k] * weight
-        shift[row] = 0.0
-        for i in range(size):
-            pull[i] = moved[i]
-            shift[row] += gain[i] * moved[i]
-            remainder[row, i] = heads[i]
+            shift[row] += gain[i] * score[i]
+            remainder[row, i] = readout[i]
             for k in range(size):
                 remainder[row, i] -= information[i, k] * gain[k]
     return alpha, diagonal, shift, remainder
 
 
-@_compiled  # type: ignore[untyped-decorator]
-def links(x: Any, precision: Any, gains: Any, wanted: Any, rates: Any, heads: Any) -> Any:
-    """For each ``wanted`` row, in order, how an error in the state reaches it from the one before."""
-    size = len(heads)
-    step, carry, work = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
-    result = np.zeros((len(wanted), size, size))
-    for index in range(1, len(wanted)):
-        link = np.eye(size)
-        for row in range(wanted[index - 1], wanted[index]):
-            _fill_step(step, x[row + 1] - x[row], rates, heads)
-            _fill_carry(carry, step, gains[row], precision[row], heads)
-            _multiply(carry, link, work, size)
-            link, work = work, link
+@_compiled
+def gradient(
+    x: Array, innovations: Array, precisions: Array, gains: Array, moments: Array, rates: PerState, readout: PerState
+) -> tuple[Array, Array, Array]:
+    """The log evidence's derivatives: the smoother is the filter's adjoint, so one backward pass gives them all.
+
+    Returns those in each state's entry of the stationary gain, in the log of its rate, and in each row's noise
+    variance. With m and E a row's ``moments``, and F the drift, for which dA/dt = FA, a row adds
+    t(rᵀFm − tr((rrᵀ − N)FE)) to the second.
+    """
+    size, count = len(readout), len(x)
+    step, work = np.zeros((size, size)), np.zeros((size, size))
+    score, information = np.zeros(size), np.zeros((size, size))
+    of_gain, of_rates, of_noise = np.zeros(size), np.zeros(size), np.empty(count)
+    for row in range(count - 1, -1, -1):
+        _fill_step(step, x[min(row + 1, count - 1)] - x[row], rates, readout)
+        _step_backward(step, score, information, work, size)
+        alpha, diagonal = _take_in_row(score, information, work, gains[row], innovations[row], precisions[row], readout)
+        of_noise[row] = (alpha * alpha - diagonal) / 2
+        gap = x[row] - x[max(row - 1, 0)]
         for i in range(size):
+            later_score = score[i] - readout[i] * alpha
+            of_gain[i] += readout[i] * of_noise[row] + later_score * alpha + work[0, i]
+            # F has −1 on its diagonal, and 1 above it within each term.
+            below = min(i + 1, size - 1)
+            coupling = 1 - readout[below] if below > i else 0.0
+            total = score[i] * (coupling * moments[row, below, size] - moments[row, i, size])
             for j in range(size):
-                result[index, i, j] = link[i, j]
+                drifted = coupling * moments[row, below, j] - moments[row, i, j]
+                total -= (score[i] * score[j] - information[i, j]) * drifted
+            of_rates[i] += rates[i] * gap * total
+    return of_gain, of_rates, of_noise
+
+
+@_compiled
+def links(
+    x: Array, precisions: Array, gains: Array, wanted: NDArray[np.intp], rates: PerState, readout: PerState
+) -> Array:
+    """For each ``wanted`` row, in order, how an error in the state carries to it from the wanted row before."""
+    size = len(readout)
+    step, result = np.zeros((size, size)), np.zeros((len(wanted), size, size))
+    for index in range(1, len(wanted)):
+        link = result[index]
+        for i in range(size):
+            link[i, i] = 1.0
+        for row in range(wanted[index - 1], wanted[index]):
+            _fill_step(step, x[row + 1] - x[row], rates, readout)
+            for j in range(size):
+                seen = 0.0
+                for i in range(size):
+                    seen += readout[i] * link[i, j]
+                for i in range(size):
+                    link[i, j] -= gains[row, i] * precisions[row] * seen
+                for i in range(size):
+                    link[i, j] *= step[i, i]
+                    for k in range(i + 1, size):
+                        link[i, j] += step[i, k] * link[k, j]
     return result
 
 
-@_compiled  # type: ignore[untyped-decorator]
-def steps(x: Any, rates: Any, heads: Any) -> Any:
+@_compiled
+def steps(x: Array, rates: PerState, readout: PerState) -> Array:
     """The state's transition into each row; the first row starts afresh."""
-    result = np.zeros((len(x), len(heads), len(heads)))
+    result = np.zeros((len(x), len(readout), len(readout)))
     for row in range(1, len(x)):
-        _fill_step(result[row], x[row] - x[row - 1], rates, heads)
+        _fill_step(result[row], x[row] - x[row - 1], rates, readout)
     return result
 
 
-@_compiled  # type: ignore[untyped-decorator]
-def propagate(transitions: Any, shocks: Any) -> Any:
-    """Turn each row's shock into the state, in place."""
+@_compiled
+def propagate(transitions: Array, shocks: Array) -> Array:
+    """Turn each row's shock into its state, in place."""
     for row in range(1, len(shocks)):
         for i in range(shocks.shape[1]):
             for k in range(shocks.shape[1]):

@@ -11,7 +11,12 @@ class Solution(Protocol):
     """A zero-mean GP conditioned on data. K below includes the noise."""
 
     @property
-    def log_evidence(self) -> float: ...
+    def log_evidence(self) -> float:
+        """log N(y; 0, K)."""
+
+    @property
+    def misfit(self) -> float:
+        """yᵀK⁻¹y."""
 
     def function(self, at: Array) -> tuple[Array, Covariance]:
         """The posterior mean and covariance of the function."""
@@ -24,6 +29,7 @@ class Solution(Protocol):
 
 
 def singular() -> SingularError:
+    """The error for a kernel matrix that cannot be factorised."""
     return SingularError(
         "The kernel matrix is singular to rounding: some inputs are too close together for so little noise. "
         "Raise noise_sd to at least a millionth of the kernel's amplitude, or shorten the lengthscale."

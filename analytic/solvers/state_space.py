@@ -1,159 +1,225 @@
-"""The exact linear-time solver for Matérn kernels, and their sums, on one input."""
+"""The exact linear-time solver for Matérn kernels, constants and their sums, on one input."""
 
+import math
 from functools import cache, cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from analytic.distributions.covariances import Covariance
 from analytic.inputs import Array, InputError
-from analytic.kernels import Kernel, Radial, Sum, Values
+from analytic.kernels import Constant, Kernel, Matern12, Matern32, Matern52, Sum, Values
 from analytic.solvers.solution import singular
 
-_COMPLEX_STEP = 1e-30
+_STATES: dict[type, int] = {Matern12: 1, Matern32: 2, Matern52: 3}  # ν + ½: the function and its derivatives.
+_FLOPS_A_SMOOTHED_ROW = 1000  # Roughly, against the size³ of factorising a covariance.
 
 
-def _terms(kernel: Kernel) -> dict[str, Any]:
-    if not isinstance(kernel, Sum):
-        return {"": kernel}
-    return {f"terms.{i}.{path}": leaf for i, term in enumerate(kernel.terms) for path, leaf in _terms(term).items()}
+class _Term(NamedTuple):
+    """One term of a kernel, as a Markov process."""
+
+    path: str
+    amplitude: float
+    rate: float
+    """√(2ν)/ℓ, or zero for a constant."""
+    states: int
+
+
+class _Rows(NamedTuple):
+    """Sorted inputs, with their targets and noise sds."""
+
+    x: Array
+    y: Array
+    noise: Array
+
+
+def _terms(kernel: Kernel, path: str = "") -> list[_Term] | None:
+    """``None`` if some term has no Markov form. A subclass may compute anything, so it has none."""
+    if type(kernel) is Sum:
+        found: list[_Term] = []
+        for i, term in enumerate(kernel.terms):
+            if (inner := _terms(term, f"{path}terms.{i}.")) is None:
+                return None
+            found += inner
+        return found
+    if type(kernel) is Constant:
+        return [_Term(path, kernel.amplitude, 0.0, 1)]
+    if type(kernel) in _STATES and np.size(lengthscale := kernel.value_at("lengthscale")) == 1:
+        states = _STATES[type(kernel)]
+        rate = math.sqrt(2 * states - 1) / np.asarray(lengthscale).item()
+        return [_Term(path, kernel.value_at("amplitude"), rate, states)]
+    return None
 
 
 def applies(kernel: Kernel, x: Array) -> bool:
-    """Whether this solver can stand in for the dense one."""
-    return x.shape[1] == 1 and all(
-        isinstance(term, Radial) and term.smoothness in (0.5, 1.5, 2.5) and np.size(term.lengthscale) == 1
-        for term in _terms(kernel).values()
-    )
+    """Whether this solver can stand in for the dense one, for this ``kernel`` on the checked inputs ``x``."""
+    return x.shape[1] == 1 and _terms(kernel) is not None
 
 
 @cache
-def _unit_covariance(smoothness: float) -> Array:
+def _unit_covariance(states: int) -> Array:
     """The stationary covariance of one term's states, when its function has variance one."""
-    size = round(smoothness + 0.5)
-    driven = np.diag(np.eye(size)[-1])
-    covariance = linalg.solve_continuous_lyapunov(np.eye(size, k=1) - np.eye(size), -driven)
+    drift = np.eye(states, k=1) - np.eye(states)
+    driven = np.diag(np.eye(states)[-1])
+    covariance = linalg.solve_continuous_lyapunov(drift, -driven)
     return np.asarray(covariance / covariance[0, 0])
 
 
 class _Process:
-    """The Markov form of a kernel, with one hyperparameter nudged along the imaginary axis if asked."""
+    """The Markov form of a kernel: its terms' states, one after another."""
 
-    def __init__(self, kernel: Kernel, nudged: str | None = None) -> None:
-        rates: list[Any] = []
-        heads: list[float] = []
-        blocks = []
-        for path, term in _terms(kernel).items():
-            amplitude, lengthscale = (
-                np.asarray(term.value_at(name)).item()
-                * (1 if nudged is None else 1 + 1j * _COMPLEX_STEP * (path + name == nudged))
-                for name in ("amplitude", "lengthscale")
-            )
-            unit = _unit_covariance(term.smoothness)
-            blocks.append(amplitude**2 * unit)
-            rates += [(2 * term.smoothness) ** 0.5 / lengthscale] * len(unit)
-            heads += [1.0] + [0.0] * (len(unit) - 1)
-        self.form = tuple(rates), tuple(heads)
-        self.heads, self.covariance = np.array(heads), linalg.block_diag(*blocks)
+    def __init__(self, terms: list[_Term]) -> None:
+        self.terms = terms
+        self.rates = tuple(term.rate for term in terms for _ in range(term.states))
+        self.readout = tuple(float(state == 0) for term in terms for state in range(term.states))
+        self.stationary_gain = np.concatenate([term.amplitude**2 * _unit_covariance(term.states)[0] for term in terms])
 
-    def filter(self, x: Array, y: Array, noise: Array, *, keep: bool = False) -> Any:
+    @property
+    def covariance(self) -> Array:
+        blocks = [term.amplitude**2 * _unit_covariance(term.states) for term in self.terms]
+        return np.asarray(linalg.block_diag(*blocks))
+
+
+class _Filtered:
+    """The forward pass. It keeps each row's prediction, and its state's moments, only if asked."""
+
+    def __init__(self, process: _Process, rows: _Rows, *, predictions: bool = False, moments: bool = False) -> None:
         from analytic.solvers import kalman
 
-        deviance, means, gains = kalman.forward(x, y, noise, *self.form, self.covariance @ self.heads, keep)
-        if not np.isfinite(deviance):
+        count, size = len(rows.x), len(process.readout)
+        self.means, self.gains = np.empty(count * predictions), np.empty((count * predictions, size))
+        self.moments = np.empty((count * moments, size, size + 1))
+        self.misfit, self.log_det = kalman.forward(
+            *rows, process.rates, process.readout, process.stationary_gain, self.means, self.gains, self.moments
+        )
+        if not math.isfinite(self.misfit + self.log_det):
             raise singular()
-        return deviance, means, gains
+        if predictions:
+            self.innovations = rows.y - self.means
+            self.precisions = 1 / (np.einsum("ij,j->i", self.gains, process.readout) + rows.noise**2)
 
 
-class _Smoothed:
-    """The forward and backward passes over sorted rows."""
+class _Smoothed(_Filtered):
+    """The forward and backward passes."""
 
-    def __init__(self, process: _Process, x: Array, y: Array, noise: Array) -> None:
+    def __init__(self, process: _Process, rows: _Rows) -> None:
         from analytic.solvers import kalman
 
-        _, means, self.gains = process.filter(x, y, noise, keep=True)
-        self.precision = 1 / (self.gains @ process.heads + noise**2)
-        passes = kalman.backward(x, y - means, self.precision, self.gains, *process.form)
-        self.alpha, self.diagonal, shift, self.remainder = passes
-        self.mean: Array = means + shift
+        super().__init__(process, rows, predictions=True)
+        self.alpha, self.diagonal, shift, self.remainder = kalman.backward(
+            rows.x, self.innovations, self.precisions, self.gains, process.rates, process.readout
+        )
+        self.mean: Array = self.means + shift
 
 
 class StateSpaceSolution:
-    """A Kalman filter and smoother over the rows in order of their input."""
+    """A Kalman filter and smoother over the rows in order of their input. It is a ``Solution``.
+
+    Parameters
+    ----------
+    kernel
+        The prior's covariance function.
+    x, y, noise
+        Checked inputs, targets less the prior mean, and each row's noise sd.
+
+    Raises
+    ------
+    InputError
+        Unless the solver ``applies``.
+    SingularError
+        If the kernel matrix is singular to rounding.
+    """
 
     def __init__(self, kernel: Kernel, x: Array, y: Array, noise: Array) -> None:
-        if not applies(kernel, x):
-            raise InputError('The state-space solver takes Matérn kernels and their sums on one input. Use "auto".')
+        terms = _terms(kernel)
+        if terms is None or x.shape[1] != 1:
+            raise InputError(
+                'The state-space solver takes Matérn kernels, constants and their sums on one input. Use "auto".'
+            )
         line = x[:, 0]
         self._order = slice(None) if (line[1:] >= line[:-1]).all() else np.argsort(line)
-        self._rows = tuple(np.require(column[self._order], requirements=("C", "W")) for column in (line, y, noise))
-        self._kernel, self._process = kernel, _Process(kernel)
-        deviance = self._process.filter(*self._rows)[0]
-        self.log_evidence = float(-0.5 * (deviance + len(y) * np.log(2 * np.pi)))
+        self._rows = _Rows(*(np.require(column[self._order], requirements=("C", "W")) for column in (line, y, noise)))
+        self._process = _Process(terms)
+        filtered = _Filtered(self._process, self._rows)
+        self.misfit = filtered.misfit
+        self.log_evidence = -0.5 * (filtered.misfit + filtered.log_det + len(y) * math.log(2 * math.pi))
 
     def function(self, at: Array) -> tuple[Array, Covariance]:
-        spread = _PosteriorCovariance(self._process, self._rows, at[:, 0])
-        return spread.smoothed.mean[spread.places], spread
+        covariance = _PosteriorCovariance(self._process, self._rows, at[:, 0])
+        return covariance.smoothed.mean[covariance.positions], covariance
 
     def duals(self) -> tuple[Array, Array]:
-        smoothed, unsorted = _Smoothed(self._process, *self._rows), np.empty((2, len(self._rows[0])))
+        smoothed = _Smoothed(self._process, self._rows)
+        unsorted = np.empty((2, len(self._rows.x)))
         unsorted[:, self._order] = smoothed.alpha, smoothed.diagonal
         return unsorted[0], unsorted[1]
 
     def gradient(self) -> tuple[Values, float]:
-        """By the complex step, which takes no difference and so is exact to rounding."""
-        paths = [prefix + name for prefix in _terms(self._kernel) for name in ("amplitude", "lengthscale")]
-        slopes = {p: -0.5 * _Process(self._kernel, p).filter(*self._rows)[0].imag / _COMPLEX_STEP for p in paths}
-        smoothed = _Smoothed(self._process, *self._rows)
-        return slopes, float((smoothed.alpha**2 - smoothed.diagonal) @ self._rows[2] ** 2)
+        from analytic.solvers import kalman
+
+        process, rows = self._process, self._rows
+        seen = _Filtered(process, rows, predictions=True, moments=True)
+        of_gain, of_rates, of_noise = kalman.gradient(
+            rows.x, seen.innovations, seen.precisions, seen.gains, seen.moments, process.rates, process.readout
+        )
+        slopes: Values = {}
+        first = 0
+        for term in process.terms:
+            states = slice(first, first + term.states)
+            slopes[term.path + "amplitude"] = 2 * float(of_gain[states] @ process.stationary_gain[states])
+            if term.rate:
+                slopes[term.path + "lengthscale"] = -float(of_rates[states].sum())
+            first = states.stop
+        return slopes, 2 * float((of_noise * rows.noise**2).sum())
 
 
 class _PosteriorCovariance(Covariance):
-    """The places to predict at are threaded among the data, as rows with infinite noise."""
+    """The inputs to predict at are threaded among the data, as rows with infinite noise."""
 
-    def __init__(self, process: _Process, data: tuple[Array, ...], at: Array) -> None:
+    def __init__(self, process: _Process, data: _Rows, at: Array) -> None:
         self.size, self._process = len(at), process
-        order = np.argsort(np.concatenate([data[0], at]), kind="stable")
-        unseen = at, np.zeros(len(at)), np.full(len(at), np.inf)
-        self._x, y, self._noise = (np.concatenate(pair)[order] for pair in zip(data, unseen, strict=True))
+        unseen = _Rows(at, np.zeros(len(at)), np.full(len(at), np.inf))
+        order = np.argsort(np.concatenate([data.x, at]), kind="stable")
+        self._rows = _Rows(*(np.concatenate(columns)[order] for columns in zip(data, unseen, strict=True)))
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
-        self.places = ranks[len(data[0]) :]
-        self.smoothed = _Smoothed(process, self._x, y, self._noise)
+        self.positions = ranks[len(data.x) :]
+        self.smoothed = _Smoothed(process, self._rows)
 
     @cached_property
     def variance(self) -> Array:
-        gains, remainder = self.smoothed.gains[self.places], self.smoothed.remainder[self.places]
+        gains, remainder = self.smoothed.gains[self.positions], self.smoothed.remainder[self.positions]
         return np.asarray(np.maximum(np.einsum("ij,ij->i", gains, remainder), 0.0))
 
     @cached_property
     def matrix(self) -> Array:
         from analytic.solvers import kalman
 
-        wanted, smoothed = np.sort(self.places), self.smoothed
-        links = kalman.links(self._x, smoothed.precision, smoothed.gains, wanted, *self._process.form)
+        process, smoothed, wanted = self._process, self.smoothed, np.sort(self.positions)
+        links = kalman.links(self._rows.x, smoothed.precisions, smoothed.gains, wanted, process.rates, process.readout)
         carried, lower = smoothed.gains[wanted], np.zeros((self.size, self.size))
         for j, row in enumerate(wanted):
             carried[:j] = carried[:j] @ links[j].T
             lower[j, : j + 1] = carried[: j + 1] @ smoothed.remainder[row]
-        back = np.searchsorted(wanted, self.places)
-        return (lower + np.tril(lower, -1).T)[np.ix_(back, back)]
+        as_given = np.searchsorted(wanted, self.positions)
+        return (lower + np.tril(lower, -1).T)[np.ix_(as_given, as_given)]
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Through the covariance's factor, or where that costs more, by correcting prior draws (Matheron)."""
-        if self.size**3 < 1000 * count * len(self._x):
+        """Through the covariance's factor, or where that costs more, by correcting prior draws (Matheron's rule)."""
+        process, rows = self._process, self._rows
+        if self.size**3 < _FLOPS_A_SMOOTHED_ROW * count * len(rows.x):
             return super().draw(count, rng)
         from analytic.solvers import kalman
 
-        process, seen = self._process, np.isfinite(self._noise)
-        steps = kalman.steps(self._x, *process.form)
+        steps = kalman.steps(rows.x, process.rates, process.readout)
         values, vectors = np.linalg.eigh(process.covariance - steps @ process.covariance @ steps.mT)
         roots = vectors * np.sqrt(values.clip(0))[:, None, :]
+        noise = np.where(np.isfinite(rows.noise), rows.noise, 0.0)
         draws = np.empty((count, self.size))
         for draw in draws:
             shocks = np.einsum("nij,nj->ni", roots, rng.standard_normal(values.shape))
-            prior = kalman.propagate(steps, shocks) @ process.heads
-            noisy = prior + np.where(seen, self._noise, 0.0) * rng.standard_normal(len(prior))
-            draw[:] = (prior - _Smoothed(process, self._x, noisy, self._noise).mean)[self.places]
+            prior = kalman.propagate(steps, shocks) @ np.array(process.readout)
+            noisy = prior + noise * rng.standard_normal(len(prior))
+            draw[:] = (prior - _Smoothed(process, rows._replace(y=noisy)).mean)[self.positions]
         return draws

@@ -20,7 +20,7 @@ KERNELS = [
 MATERNS = [
     kernels.Matern12(amplitude=1.5, lengthscale=0.7),
     kernels.Matern52(amplitude=1.5, lengthscale=30.0),
-    kernels.Matern32(lengthscale=3.0) + kernels.Matern12(amplitude=0.2, lengthscale=0.01),
+    kernels.Matern32(lengthscale=3.0) + kernels.Matern12(amplitude=0.2, lengthscale=0.01) + kernels.Constant(),
 ]
 
 
@@ -61,7 +61,7 @@ def test_the_posterior_matches_the_textbook_formulas(kernel, rng):
 )
 def test_gradients_match_finite_differences(kernel, solver, rng):
     x, y = rng.normal(size=(150, 2 if solver == "dense" else 1)), rng.normal(size=150)
-    gp = GaussianProcess(kernel=kernel, noise_sd=0.5, solver=solver)
+    gp = GaussianProcess(kernel=kernel, noise_sd=0.5, mean_sd=0.7, solver=solver)
     of_kernel, of_noise = gp.solve(x, y, np.full(150, 0.5)).gradient()
     for path, slopes in {**{f"kernel.{k}": v for k, v in of_kernel.items()}, "noise_sd": of_noise}.items():
         for i, slope in enumerate(np.ravel(slopes)):
@@ -91,6 +91,19 @@ def test_the_state_space_solver_equals_the_dense_one(kernel, seed, count, offset
         )
     for dense, linear in zip(*answers, strict=True):
         assert_allclose(linear, dense, rtol=1e-8, atol=1e-9)
+
+
+@pytest.mark.parametrize("solver", ["dense", "state_space"])
+def test_an_unknown_mean_is_a_constant_added_to_the_covariance(solver, rng):
+    x, y, at, kernel = rng.uniform(0, 5, 30), rng.normal(size=30), np.array([1.0, 9.0]), MATERNS[1]
+    gp = GaussianProcess(kernel=kernel, noise_sd=0.5, mean=0.4, mean_sd=3.0, solver=solver)
+    total, cross = kernel(x) + 9 + 0.25 * np.eye(30), kernel(at, x) + 9
+    function = gp.condition(x, y).function(at)
+    assert_allclose(gp.function(at).cov, kernel(at) + 9)
+    assert_allclose(function.mean, 0.4 + cross @ np.linalg.solve(total, y - 0.4))
+    assert_allclose(function.cov, kernel(at) + 9 - cross @ np.linalg.solve(total, cross.T))
+    misfit = (y - 0.4) @ np.linalg.solve(total, y - 0.4)
+    assert gp.solve(x[:, None], y, np.full(30, 0.5)).misfit == pytest.approx(misfit)
 
 
 def test_linear_time_draws_have_the_posterior_covariance(rng):
