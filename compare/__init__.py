@@ -8,6 +8,11 @@ if TYPE_CHECKING:
     from compare.checks.outcome import Verdict as Verdict
     from compare.checks.tolerance import Tolerance as Tolerance
     from compare.claims.claim import Marginals as Marginals
+    from compare.claims.families.base import Family as Family
+    from compare.claims.families.scalar import ScalarFamily as ScalarFamily
+    from compare.claims.families.table import add_family as add_family
+    from compare.claims.univariate import Categorical as Categorical
+    from compare.claims.univariate import Truncated as Truncated
     from compare.diagnosis.causes import Cause as Cause
     from compare.report.report import Report as Report
     from compare.running.calibration import check_calibration as check_calibration
@@ -19,12 +24,17 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command starts at once.
 _HOMES = {
+    "Categorical": "claims.univariate",
     "Cause": "diagnosis.causes",
+    "Family": "claims.families.base",
     "Marginals": "claims.claim",
     "Report": "report.report",
+    "ScalarFamily": "claims.families.scalar",
     "Status": "checks.outcome",
     "Tolerance": "checks.tolerance",
+    "Truncated": "claims.univariate",
     "Verdict": "checks.outcome",
+    "add_family": "claims.families.table",
     "check_calibration": "running.calibration",
     "check_draws": "running.draws",
     "check_posterior": "running.posterior",

@@ -1,80 +1,103 @@
-"""From the objects that people write claims with to laws."""
+"""The border: from the objects that people write claims with to laws, and from flat values to their arguments."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
-from analytic import Gaussian, InputError, Mixture, StudentT
-from analytic.inputs import Array
-from compare.claims.laws import EllipticalLaw, IndependentLaw, KnownLaw, Law, MixtureLaw, RowByRow, SharesLaw
+from analytic.inputs import Array, InputError
+from compare.claims.families.scalar import ScalarFamily
+from compare.claims.families.table import family_of
+from compare.claims.independent import IndependentLaw
+from compare.claims.laws import KnownLaw, Law, Stacked
+from compare.claims.univariate import Invertible, RandomVariable, SciPy, Truncated
 
 Shapes = Mapping[str, tuple[int, ...]]
-
-_MULTIVARIATE: dict[str, Callable[[Any], KnownLaw]] = {
-    "multivariate_normal_frozen": lambda d: EllipticalLaw(Gaussian(mean=d.mean, cov=d.cov)),
-    "matrix_normal_frozen": lambda d: EllipticalLaw(Gaussian(mean=d.mean.ravel(), cov=np.kron(d.rowcov, d.colcov))),
-    "multivariate_t_frozen": lambda d: EllipticalLaw(StudentT(df=d.df, mean=d.loc, scale=d.shape)),
-    "dirichlet_frozen": lambda d: dirichlet(d.alpha),
-    "multinomial_frozen": lambda d: SharesLaw(lambda n, p, rest: stats.binom(n, p / (p + rest)), d.p, int(d.n)),
-    "dirichlet_multinomial_frozen": lambda d: SharesLaw(stats.betabinom, np.asarray(d.alpha, float), int(np.sum(d.n))),
-}
+Argument = NDArray[np.float64] | NDArray[np.int64] | np.float64 | np.int64
+"""A variable's value as a user's function receives it."""
 
 
-def dirichlet(concentration: Any) -> SharesLaw:
-    return SharesLaw(lambda _, a, b: stats.beta(a, b), np.asarray(concentration, dtype=np.float64), None)
+def is_distribution(claim: object) -> bool:
+    """Whether a claim is meant as a distribution, and not as a function. Some of SciPy's can be called."""
+    return not callable(claim) or isinstance(claim, Invertible | RandomVariable)
 
 
-def is_distribution(claim: Any) -> bool:
-    if isinstance(claim, Conditional):
-        return False
-    return isinstance(claim, Law) or not callable(claim) or hasattr(claim, "cdf")
+def has_only_a_density(claim: object) -> bool:
+    """Whether it is a multivariate SciPy distribution that is not in the table, so has no normal scores."""
+    is_multivariate = type(claim).__name__.endswith("_frozen") and not isinstance(claim, Invertible)
+    return is_multivariate and hasattr(claim, "logpdf") and family_of(claim) is None
 
 
-def has_only_a_density(claim: Any) -> bool:
-    """Whether it is a frozen SciPy family, such as the Wishart, that draws cannot be mapped through."""
-    name = type(claim).__name__
-    return (
-        name.endswith("_frozen")
-        and name not in _MULTIVARIATE
-        and hasattr(claim, "logpdf")
-        and not hasattr(claim, "ppf")
+def as_law(claim: object, name: str) -> KnownLaw:
+    """The law of a distribution, or of a list of independent ones.
+
+    Parameters
+    ----------
+    claim
+        A SciPy or analytic distribution, a ``Categorical`` or ``Truncated``, or a list of them.
+    name
+        The variable, for messages.
+
+    Raises
+    ------
+    InputError
+        If it is not a distribution, or its parameters are missing or invalid.
+    """
+    if isinstance(claim, KnownLaw):
+        return claim
+    if isinstance(claim, list | tuple) and claim:
+        return _stacked([as_law(part, f"{name}[{i}]") for i, part in enumerate(claim)], name)
+    with np.errstate(invalid="ignore"):
+        family = family_of(claim)
+        law = family.law(claim) if family else _unlisted(claim, name)
+    if isinstance(law, IndependentLaw) and not law.is_valid:
+        raise InputError(f'The claim for "{name}" has invalid parameters, such as a scale that is negative or NaN.')
+    return law
+
+
+def _stacked(laws: list[KnownLaw], name: str) -> Stacked:
+    if len({(law.size, law.space, law.is_discrete) for law in laws}) > 1:
+        raise InputError(f'The distributions listed for "{name}" must all be of one shape, and on one kind of space.')
+    return Stacked(laws)
+
+
+def _unlisted(claim: SciPy, name: str) -> KnownLaw:
+    """Any univariate distribution serves as a claim, whether or not the table has its family."""
+    if isinstance(claim, Truncated):
+        whole = as_law(claim.distribution, name)
+        bounds = {"lower": claim.lower, "upper": claim.upper}
+        return IndependentLaw(claim, f"Truncated{whole.family}", whole.parameters | bounds)
+    if isinstance(claim, stats.distributions.rv_frozen):
+        if isinstance(claim.dist, type(stats.vonmises)) and np.isinf(claim.support()).any():
+            raise InputError(
+                f'The claim for "{name}" is stats.vonmises, which repeats on every turn and so does not say where the '
+                "angle lies. Give its logpdf as a log density, or stats.vonmises_line for angles within π of loc."
+            )
+        return ScalarFamily(name=claim.dist.name or type(claim.dist).__name__, generator=claim.dist).law(claim)
+    if isinstance(claim, type) or (isinstance(claim, stats.rv_continuous | stats.rv_discrete) and claim.numargs):
+        raise InputError(f'The claim for "{name}" has no parameters. Call it, as in stats.beta(7, 13).')
+    if isinstance(claim, RandomVariable):
+        return IndependentLaw(claim, " ".join(str(claim).split()))
+    if isinstance(claim, Invertible):
+        return IndependentLaw(claim, type(claim).__name__)
+    raise InputError(
+        f'The claim for "{name}" is a {type(claim).__name__}. Give a SciPy distribution with its parameters, '
+        "one from analytic, a function of other variables that returns one, or a log density."
     )
 
 
-def as_law(claim: Any, name: str) -> Law:
-    """One of our distributions, or one of SciPy's."""
-    if isinstance(claim, Law):
-        return claim
-    if isinstance(claim, Gaussian | StudentT):
-        return EllipticalLaw(claim)
-    if isinstance(claim, Mixture):
-        return MixtureLaw(claim)
-    if type(claim).__name__ in _MULTIVARIATE:
-        return _MULTIVARIATE[type(claim).__name__](claim)
-    if isinstance(getattr(claim, "dist", None), type(stats.vonmises)) and np.isinf(claim.support()).any():
-        raise InputError(
-            f'The claim for "{name}" is stats.vonmises, which repeats on every turn and so does not say where the '
-            "angle lies. Give its logpdf as a log density, or stats.vonmises_line for angles within π of loc."
-        )
-    inverse = getattr(claim, "icdf", None) or getattr(claim, "ppf", None)
-    if inverse is None:
-        raise InputError(
-            f'The claim for "{name}" is a {type(claim).__name__}. Give a SciPy distribution with its parameters, '
-            "one from analytic, a function of other variables that returns one, or a log density."
-        )
-    try:
-        median = inverse(0.5)
-    except TypeError:
-        raise InputError(f'The claim for "{name}" has no parameters. Call it, as in stats.beta(7, 13).') from None
-    if not np.isfinite(median).all():
-        raise InputError(f'The claim for "{name}" has invalid parameters, such as a scale that is negative or NaN.')
-    return IndependentLaw(claim)
+def check_shape(law: Law, name: str, shape: tuple[int, ...]) -> None:
+    """Refuse a law that cannot be of a variable with this shape. A flat law may stand for an array, row by row."""
+    if law.size != np.prod(shape):
+        raise InputError(f'The claim for "{name}" has {law.size} components, but the variable has shape {shape}.')
+    own_axes, axes = ([length for length in each if length != 1] for each in (law.shape, shape))
+    if min(len(own_axes), len(axes)) > 1 and own_axes != axes:
+        raise InputError(f'The claim for "{name}" has shape {law.shape}, but the variable has shape {shape}.')
 
 
-def parameters(function: Callable[..., Any]) -> list[str]:
+def parameters(function: Callable[..., object]) -> list[str]:
     """The names that ``function`` must be given."""
     return [
         name
@@ -83,35 +106,15 @@ def parameters(function: Callable[..., Any]) -> list[str]:
     ]
 
 
-def row(values: Mapping[str, Array], shapes: Shapes, names: list[str], index: int) -> dict[str, Any]:
+def as_argument(value: Array, is_integer: bool) -> Argument:
+    """A copy that a user's function may change: integers, if the variable is one and they are whole."""
+    is_whole = is_integer and bool((np.isfinite(value) & (value == np.round(value))).all())
+    copy: Argument = np.array(value, dtype=np.int64 if is_whole else np.float64)[()]
+    return copy
+
+
+def row(
+    values: Mapping[str, Array], shapes: Shapes, names: Iterable[str], index: int, integers: Collection[str] = ()
+) -> dict[str, Argument]:
     """One point's values, each in its variable's own shape."""
-    return {name: values[name][index].reshape(shapes[name])[()] for name in names}
-
-
-class Conditional:
-    """A function from other variables to a distribution."""
-
-    def __init__(self, function: Callable[..., Any], name: str, shapes: Shapes) -> None:
-        self.function, self._name, self._shapes = function, name, shapes
-        self.parents = parameters(function)
-
-    def given(self, others: dict[str, Array]) -> Law:
-        count = len(others[self.parents[0]])
-        return self._vectorised(others, count) or RowByRow([self.at(others, i) for i in range(count)])
-
-    def at(self, others: dict[str, Array], index: int) -> Law:
-        return as_law(self.function(**row(others, self._shapes, self.parents, index)), self._name)
-
-    def _vectorised(self, others: dict[str, Array], count: int) -> Law | None:
-        """One call for all rows, if the function broadcasts. Freezing a SciPy distribution a row is slow."""
-        if count < 20 or not isinstance(self.at(others, 0), IndependentLaw):
-            return None
-        try:
-            law = IndependentLaw(self.function(**{name: others[name] for name in self.parents}), per_row=True)
-            probe = law.sample(count, np.random.default_rng(0))
-            together = law.logpdf(probe)
-            spots = np.linspace(0, count - 1, 8).astype(int)
-            apart = [self.at(others, i).logpdf(probe[[i]])[0] for i in spots]
-            return law if np.allclose(together[spots], apart, rtol=1e-12, atol=1e-12) else None
-        except Exception:  # It is the user's function: any failure means only that it takes one point at a time.
-            return None
+    return {name: as_argument(values[name][index].reshape(shapes[name]), name in integers) for name in names}

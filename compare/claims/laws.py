@@ -1,19 +1,37 @@
-"""The claimed distribution of one variable, whatever library it came from."""
+"""What the checks need of one variable's distribution, whatever library it came from."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from numpy.typing import NDArray
+from scipy import special
 
-from analytic import Gaussian, Mixture, StudentT
-from analytic.distributions.covariances import Factored
 from analytic.inputs import Array
 
 Generator = np.random.Generator
+Mask = NDArray[np.bool_]
+Parameters = dict[str, Array]
+
+_LEAST_PROBABILITY = 1e-15  # Nearer to 1 than this, a probability has no digits left.
+_ENTRIES_SHOWN = 6
+
+
+class Space(Enum):
+    """Where a variable's values lie."""
+
+    BOX = "box"
+    """Each entry is free within its own bounds."""
+    SIMPLEX = "simplex"
+    """The entries along the last axis are positive and sum to one."""
+    POSITIVE_DEFINITE = "positive definite"
+    """The last two axes hold a symmetric positive definite matrix."""
+    OTHER_SURFACE = "other surface"
+    """The entries are tied to each other in some other way."""
 
 
 class Scores(NamedTuple):
@@ -24,32 +42,51 @@ class Scores(NamedTuple):
     components: list[int]
     """Which component each white column stands for."""
     marginal: Array | None = None
-    """Each component on its own, where that differs."""
+    """Each component on its own, where that differs; NaN for a component that has no such score."""
 
 
 class Law(ABC):
-    """Values are flat: arrays with a row for each point and ``size`` columns.
+    """The distribution of one variable.
 
-    ``step`` is the spacing of the numbers that each column was stored with.
+    Values are flat: arrays with a row for each point and ``size`` columns. ``step`` is the spacing of the numbers
+    that each column was stored with.
     """
 
-    size: int
+    shape: tuple[int, ...]
+    """The shape of one draw, as the distribution itself has it."""
+    space = Space.BOX
     is_discrete = False
+    is_gaussian = False
+    is_componentwise = False
+    """Whether it was given as several components, each with a distribution of its own."""
+    parents: Sequence[str] = ()
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def coordinates(self) -> Mask:
+        """The entries that are free to vary. They determine the others."""
+        return np.ones(self.size, dtype=bool)
 
     @abstractmethod
-    def logpdf(self, values: Array) -> Array: ...
+    def logpdf(self, values: Array) -> Array:
+        """The log density or mass of each row, and −inf off the support."""
 
     @abstractmethod
-    def sample(self, count: int, rng: Generator) -> Array: ...
+    def sample(self, count: int, rng: Generator) -> Array:
+        """Independent draws, all inside the support."""
 
     @abstractmethod
-    def scores(self, values: Array, step: Array, rng: Generator) -> Scores: ...
+    def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
+        """The normal scores of values that are not ``outside``."""
 
-    def outside(self, values: Array, step: Array) -> Array:
-        """Which rows the law rules out."""
+    def outside(self, values: Array, step: Array) -> Mask:
+        """Which rows the law rules out, allowing for their rounding."""
         return np.zeros(len(values), dtype=bool)
 
-    def given(self, others: dict[str, Array]) -> "Law":
+    def given(self, others: Mapping[str, Array]) -> "Law":
         """The law for these rows of the other variables."""
         return self
 
@@ -57,12 +94,29 @@ class Law(ABC):
 class KnownLaw(Law):
     """A law that depends on no other variable, so its marginals are known."""
 
-    mean: Array
-    sd: Array
+    distribution: object
+    """The SciPy or analytic distribution behind it."""
+    family: str
+    """The name of its family."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> Parameters:
+        """Its parameters, under the names that its family gives them."""
+
+    @property
+    @abstractmethod
+    def mean(self) -> Array:
+        """Each component's mean."""
+
+    @property
+    @abstractmethod
+    def sd(self) -> Array:
+        """Each component's standard deviation."""
 
     @abstractmethod
     def quantiles(self, probabilities: Array) -> Array:
-        """A row for each probability."""
+        """Each component's own quantiles, with a row for each probability."""
 
     @cached_property
     def mean_deviation(self) -> Array:
@@ -71,223 +125,103 @@ class KnownLaw(Law):
         weights = special.softmax(-(scores**2) / 2)
         return np.asarray(weights @ np.abs(self.quantiles(special.ndtr(scores)) - self.mean))
 
-
-def _normal_scores(probabilities: Array) -> Array:
-    return np.asarray(special.ndtri(np.clip(probabilities, 1e-15, 1 - 1e-15)))
-
-
-def _t_scores(values: Array, df: Array | float) -> Array:
-    return np.asarray(-np.sign(values) * _normal_scores(special.stdtr(df, -np.abs(values))))
-
-
-class _OurLaw(KnownLaw):
-    def __init__(self, distribution: Gaussian | StudentT | Mixture) -> None:
-        self.distribution = distribution
-        self.size, self.mean, self.sd = distribution.mean.size, distribution.mean, distribution.sd
-
-    def logpdf(self, values: Array) -> Array:
-        return self.distribution.logpdf(values)
-
-    def sample(self, count: int, rng: Generator) -> Array:
-        return self.distribution.sample(count, rng)
-
-    def quantiles(self, probabilities: Array) -> Array:
-        return np.array([self.distribution.quantile(p) for p in probabilities])
-
-
-class EllipticalLaw(_OurLaw):
-    """A multivariate Gaussian or t. A singular one is tested within its range, and that values stay in it."""
-
-    distribution: Gaussian | StudentT
-
-    @cached_property
-    def _pivoted(self) -> tuple[Array, Array, Any]:
-        """Each component's scale, and a triangular factor of their correlations with the order that it takes."""
-        scale = np.sqrt(self.distribution.spread.variance)
-        unit = np.where(scale > 0, scale, np.inf)
-        if self.size == 1:
-            return scale, (scale / unit)[None], np.zeros(1, dtype=int)
-        upper, order = linalg.qr(self.distribution.spread.factor.T / unit, mode="r", pivoting=True, check_finite=False)
-        return scale, upper, order
-
-    def _whiten(self, values: Array, step: Array) -> tuple[Array, Array, float]:
-        """Whitened values, what is left of the other components, and the width below which nothing resolves."""
-        scale, upper, order = self._pivoted
-        unit = np.where(scale > 0, scale, np.maximum(step, 1e-300) * 1e6)
-        # A factor keeps twice the digits of a matrix in its narrow directions.
-        floor = max(
-            1e-9 if isinstance(self.distribution.spread, Factored) else 1e-6, min(0.5, 30 * (step / unit).max())
-        )
-        rank = int((np.abs(upper.diagonal()) > floor).sum())
-        ordered = ((values - self.mean) / unit)[:, order]
-        white = linalg.solve_triangular(upper[:rank, :rank], ordered[:, :rank].T, trans="T", check_finite=False).T
-        return white, ordered[:, rank:] - white @ upper[:rank, rank:], floor
-
-    def outside(self, values: Array, step: Array) -> Array:
-        white, rest, floor = self._whiten(values, step)
-        radius = np.sqrt((white**2).mean(axis=1)) if white.size else 0.0
-        return np.asarray(np.abs(rest).max(axis=1, initial=0.0) > 30 * floor * (1 + radius))
-
-    def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
-        (scale, _, order), white = self._pivoted, self._whiten(values, step)[0]
-        components = order[: white.shape[1]].tolist()
-        # A component without variance is only checked for staying put.
-        marginal = np.where(scale > 0, (values - self.mean) / np.where(scale > 0, scale, 1.0), np.nan)
-        if isinstance(self.distribution, StudentT):
-            df, before = self.distribution.df, np.cumsum(white**2, axis=1) - white**2
-            freedom = np.arange(white.shape[1], dtype=np.float64) + df
-            white, marginal = _t_scores(white * np.sqrt(freedom / (df + before)), freedom), _t_scores(marginal, df)
-        return Scores(white, components, marginal if self.size > 1 else None)
-
-
-class MixtureLaw(_OurLaw):
-    """A mixture of Gaussians, tested margin by margin."""
-
-    def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
-        knots = np.quantile(values, special.ndtr(np.linspace(-4.5, 4.5, 120)), axis=0)
-        at_knots = _normal_scores(self.distribution.marginal_cdf(knots))
-        marginal = np.column_stack([np.interp(*c) for c in zip(values.T, knots.T, at_knots.T, strict=True)])
-        return Scores(values[:, :0], [], marginal)
-
-    def quantiles(self, probabilities: Array) -> Array:
-        knots = self.mean + self.sd * np.sinh(np.linspace(-3, 3, 241))[:, None]
-        at_knots, wanted = _normal_scores(self.distribution.marginal_cdf(knots)), _normal_scores(probabilities)
-        return np.column_stack([np.interp(wanted, *c) for c in zip(at_knots.T, knots.T, strict=True)])
-
-
-class IndependentLaw(KnownLaw):
-    """A univariate SciPy distribution, frozen or of the newer kind, with scalar or array parameters.
-
-    With ``per_row``, its parameters have a first axis that runs over the rows of the values.
-    """
-
-    def __init__(self, distribution: Any, *, per_row: bool = False) -> None:
-        self.distribution, self._is_new = distribution, hasattr(distribution, "icdf")
-        lineage = {kind.__name__ for kind in type(getattr(distribution, "dist", distribution)).__mro__}
-        self.is_discrete = bool(lineage & {"rv_discrete", "DiscreteDistribution"})
-        self._inverse = distribution.icdf if self._is_new else distribution.ppf
-        self._batch = np.shape(self._inverse(0.5))
-        self._shape = self._batch[per_row:]
-        self.size = int(np.prod(self._shape))
-
-    @cached_property
-    def mean(self) -> Array:  # type: ignore[override]
-        return np.ravel(self.distribution.mean()) * np.ones(self.size)
-
-    @cached_property
-    def sd(self) -> Array:  # type: ignore[override]
-        sd = self.distribution.standard_deviation() if self._is_new else self.distribution.std()
-        return np.ravel(sd) * np.ones(self.size)
-
-    def _apply(self, method: str, values: Array) -> Array:
-        if self.is_discrete and self._shape == self._batch and self.size == 1:
-            distinct, index = np.unique(values, return_inverse=True)  # Some discrete CDFs are slow sums.
-            return np.ravel(getattr(self.distribution, method)(distinct))[index].reshape(values.shape)
-        return np.reshape(getattr(self.distribution, method)(values.reshape(-1, *self._shape)), values.shape)
-
-    def logpdf(self, values: Array) -> Array:
-        return np.asarray(self._apply("logpmf" if self.is_discrete else "logpdf", values).sum(axis=1))
-
-    def sample(self, count: int, rng: Generator) -> Array:
-        return np.reshape(self._inverse(rng.random((count, *self._shape))), (count, self.size)).astype(np.float64)
-
-    def quantiles(self, probabilities: Array) -> Array:
-        return np.reshape(self._inverse(probabilities.reshape(-1, *[1] * len(self._shape))), (-1, self.size))
-
-    def outside(self, values: Array, step: Array) -> Array:
-        if self.is_discrete:
-            return np.asarray(np.isneginf(self.logpdf(values)))
-        if not hasattr(self.distribution, "support"):
-            return super().outside(values, step)
-        lower, upper = (np.broadcast_to(end, self._batch).reshape(-1, self.size) for end in self.distribution.support())
-        return np.asarray(((values < lower - step) | (values > upper + step)).any(axis=1))
-
-    def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
-        """A value stands for a cell, a count's or a rounded number's, and lands at random within it."""
-        if self.is_discrete:
-            high = self._apply("cdf", values)
-            low = high - self._apply("pmf", values)
-        else:
-            # Significant digits are kept, so the cell shrinks towards zero.
-            half = step / 2 * np.minimum(1.0, np.abs(values) / np.maximum(np.abs(values).max(axis=0), 1e-300) * 10)
-            low, high = self._apply("cdf", values - half), self._apply("cdf", np.nextafter(values + half, np.inf))
-        return Scores(_normal_scores(low + (high - low) * rng.random(values.shape)), list(range(self.size)))
+    def describe(self) -> str:
+        """One line, such as "Beta(a=7, b=13)"."""
+        return describe(self.family, self.parameters)
 
 
 class SharesLaw(KnownLaw):
-    """Parts of a fixed whole: Dirichlet, multinomial or Dirichlet-multinomial, tested by stick-breaking."""
+    """Parts of a fixed whole."""
 
-    def __init__(self, family: Any, weights: Array, total: int | None) -> None:
-        """``family(whole, weight, rest)`` is the distribution of one part. ``total`` is ``None`` for proportions."""
-        self._family, self.weights, self._total = family, weights, total or 1
-        self.size, self.is_discrete = len(weights), total is not None
-        self._margins = IndependentLaw(family(self._total, weights, weights.sum() - weights))
-        self.mean, self.sd = self._margins.mean, self._margins.sd
 
-    def _breaks(self, values: Array) -> tuple[IndependentLaw, Array]:
-        """The law of each part but the last given those before it, and the values that it applies to."""
-        left, rest = (np.cumsum(v[..., ::-1], axis=-1)[..., ::-1] for v in (values, self.weights))
-        if self.is_discrete:
-            return IndependentLaw(self._family(left[:, :-1], self.weights[:-1], rest[1:]), per_row=True), values[:, :-1]
-        shares = values[:, :-1] / np.maximum(left[:, :-1], 1e-300)
-        return IndependentLaw(self._family(1, self.weights[:-1], rest[1:])), shares
+def describe(family: str, parameters: Parameters) -> str:
+    """A family with its parameters, as one would call it."""
+    arguments = ", ".join(f"{name}={brief(value)}" for name, value in parameters.items())
+    return f"{family}({arguments})" if arguments else family
 
-    def logpdf(self, values: Array) -> Array:
-        if self.is_discrete:
-            law, parts = self._breaks(values)
-            density = law.logpdf(parts)
-        else:
-            constant = special.gammaln(self.weights.sum()) - special.gammaln(self.weights).sum()
-            density = constant + special.xlogy(self.weights - 1, values).sum(axis=1)
-        return np.where(self.outside(values, np.zeros(1)), -np.inf, density)
 
-    def sample(self, count: int, rng: Generator) -> Array:
-        values, left = np.empty((count, self.size)), np.full(count, float(self._total))
-        for j in range(self.size - 1):
-            part = self._family(left.astype(int), self.weights[j], self.weights[j + 1 :].sum())
-            values[:, j] = part.rvs(count, random_state=rng) * (1 if self.is_discrete else left)
-            left = left - values[:, j]
-        values[:, -1] = left
-        return values
+def brief(value: Array) -> str:
+    """A number or an array on one line, cut short if it is long."""
+    if np.ndim(value) == 0:
+        return f"{float(value):.6g}"
+    if value.ndim > 1 and value.size > 2 * _ENTRIES_SHOWN:
+        return f"<{'×'.join(map(str, value.shape))} array>"
+    if len(value) > _ENTRIES_SHOWN:
+        return f"[{brief(value[0])}, {brief(value[1])}, …, {brief(value[-1])}]"
+    return f"[{', '.join(map(brief, value))}]"
+
+
+def normal_scores(probabilities: Array) -> Array:
+    """Φ⁻¹ of each probability, kept finite."""
+    return np.asarray(special.ndtri(np.clip(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
+
+
+def cell_widths(values: Array, step: Array) -> Array:
+    """The spacing at each value. ``step`` is that at a column's largest, and kept digits make it finer near zero."""
+    sizes = np.abs(values)
+    largest = np.maximum(sizes.max(axis=0), np.finfo(np.float64).tiny)
+    return np.asarray(step * np.minimum(1.0, sizes / largest * 10))
+
+
+def total(log_densities: Array) -> Array:
+    """Each row's sum, in which one impossible term outweighs any other that is infinite."""
+    with np.errstate(invalid="ignore"):
+        return np.where(np.isneginf(log_densities).any(axis=1), -np.inf, log_densities.sum(axis=1))
+
+
+class Stacked(KnownLaw):
+    """Independent laws of one shape, along a new first axis: a list of Dirichlets for the rows of a matrix, say."""
+
+    def __init__(self, laws: Sequence[KnownLaw]) -> None:
+        self._laws, first = laws, laws[0]
+        self.distribution = [law.distribution for law in laws]
+        self.family = " and ".join(dict.fromkeys(law.family for law in laws))
+        self.shape, self.space, self.is_discrete = (len(laws), *first.shape), first.space, first.is_discrete
+        self.is_gaussian = all(law.is_gaussian for law in laws)
+        self.is_componentwise = len(laws) > 1 or first.is_componentwise
+
+    def _pieces(self, values: Array) -> Iterator[tuple[KnownLaw, Array]]:
+        return zip(self._laws, np.split(values, len(self._laws), axis=-1), strict=True)
+
+    @property
+    def parameters(self) -> Parameters:
+        if any(law.family != self.family for law in self._laws):
+            return {}
+        each = [law.parameters for law in self._laws]
+        return {name: np.array([parameters[name] for parameters in each]) for name in each[0]}
+
+    @property
+    def coordinates(self) -> Mask:
+        return np.concatenate([law.coordinates for law in self._laws])
+
+    @property
+    def mean(self) -> Array:
+        return np.concatenate([law.mean for law in self._laws])
+
+    @property
+    def sd(self) -> Array:
+        return np.concatenate([law.sd for law in self._laws])
 
     def quantiles(self, probabilities: Array) -> Array:
-        return self._margins.quantiles(probabilities)
-
-    def outside(self, values: Array, step: Array) -> Array:
-        slack = 1e-9 + (0 if self.is_discrete else 10 * step.sum())
-        return np.asarray(
-            np.logical_or(self._margins.outside(values, step), np.abs(values.sum(axis=1) - self._total) > slack)
-        )
-
-    def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
-        law, parts = self._breaks(values)
-        white = law.scores(parts, step[:-1], rng)
-        return Scores(white.white, white.components, self._margins.scores(values, step, rng).white)
-
-
-@dataclass
-class RowByRow(Law):
-    """A different law for each row."""
-
-    laws: list[Law]
-
-    def __post_init__(self) -> None:
-        self.size, self.is_discrete = self.laws[0].size, self.laws[0].is_discrete
-
-    def _rows(self, values: Array) -> Iterator[tuple[Law, Array]]:
-        return zip(self.laws, values[:, None], strict=True)
+        return np.hstack([law.quantiles(probabilities) for law in self._laws])
 
     def logpdf(self, values: Array) -> Array:
-        return np.concatenate([law.logpdf(row) for law, row in self._rows(values)])
+        return total(np.column_stack([law.logpdf(piece) for law, piece in self._pieces(values)]))
 
     def sample(self, count: int, rng: Generator) -> Array:
-        return np.concatenate([law.sample(1, rng) for law in self.laws])
+        return np.hstack([law.sample(count, rng) for law in self._laws])
 
-    def outside(self, values: Array, step: Array) -> Array:
-        return np.concatenate([law.outside(row, step) for law, row in self._rows(values)])
+    def outside(self, values: Array, step: Array) -> Mask:
+        pieces = zip(self._pieces(values), np.split(step, len(self._laws)), strict=True)
+        return np.asarray(np.any([law.outside(piece, own_step) for (law, piece), own_step in pieces], axis=0))
 
     def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
-        each = [law.scores(row, step, rng) for law, row in self._rows(values)]
-        rank = min(len(scores.components) for scores in each)
-        marginal = None if each[0].marginal is None else np.vstack([np.asarray(scores.marginal) for scores in each])
-        return Scores(np.vstack([scores.white[:, :rank] for scores in each]), each[0].components[:rank], marginal)
+        pieces = zip(self._pieces(values), np.split(step, len(self._laws)), strict=True)
+        each = [law.scores(piece, own_step, rng) for (law, piece), own_step in pieces]
+        width = self._laws[0].size
+        components = [i * width + j for i, scores in enumerate(each) for j in scores.components]
+        white = np.hstack([scores.white for scores in each])
+        if all(scores.marginal is None for scores in each):
+            return Scores(white, components)
+        no_scores = np.full((len(values), width), np.nan)
+        return Scores(white, components, np.hstack([no_scores if s.marginal is None else s.marginal for s in each]))

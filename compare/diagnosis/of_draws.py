@@ -11,7 +11,8 @@ from analytic.inputs import Array
 from compare.checks.draws import HANDED_IN, DrawsResult, compare_draws
 from compare.checks.outcome import Status
 from compare.claims.claim import Claim
-from compare.claims.laws import IndependentLaw, KnownLaw
+from compare.claims.independent import IndependentLaw
+from compare.claims.laws import KnownLaw
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
 from compare.diagnosis.implied import Implied, describe, independence_hint
 from compare.diagnosis.repairs import as_elliptical, repairs, student_ts, with_matrix

@@ -9,9 +9,11 @@ import numpy as np
 from scipy import linalg, stats
 
 from analytic import Gaussian, InputError, StudentT
-from compare.claims.adapters import Conditional
 from compare.claims.claim import Claim
-from compare.claims.laws import EllipticalLaw, IndependentLaw, KnownLaw, Law
+from compare.claims.families.gaussian import EllipticalLaw
+from compare.claims.functions import Conditional
+from compare.claims.independent import IndependentLaw
+from compare.claims.laws import KnownLaw, Law
 from compare.diagnosis.causes import Cause
 
 Elliptical = Gaussian | StudentT
