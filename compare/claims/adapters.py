@@ -108,9 +108,9 @@ def parameters(function: Callable[..., object]) -> list[str]:
 
 def as_argument(value: Array, is_integer: bool) -> Argument:
     """A copy that a user's function may change: integers, if the variable is one and they are whole."""
-    is_whole = is_integer and bool((np.isfinite(value) & (value == np.round(value))).all())
-    copy: Argument = np.array(value, dtype=np.int64 if is_whole else np.float64)[()]
-    return copy
+    if is_integer and (np.isfinite(value) & (value == np.round(value))).all():
+        return value.astype(np.int64)[()]
+    return value.astype(np.float64)[()]
 
 
 def row(

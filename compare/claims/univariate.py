@@ -209,9 +209,10 @@ class Truncated(_ByQuantiles):
 
     def logpdf(self, x: ArrayLike) -> Array:
         """The log density, or the log mass of a count."""
+        x = floats(x, "x")
         whole = self.distribution.logpmf(x) if self.is_discrete else self.distribution.logpdf(x)
         inside = (self.lower <= x) & (x <= self.upper)
-        return np.where(inside, whole - np.log(self._mass), -np.inf)[()]
+        return np.asarray(np.where(inside, whole - np.log(self._mass), -np.inf))[()]
 
     def pdf(self, x: ArrayLike) -> Array:
         """The density, or the mass of a count."""

@@ -138,7 +138,8 @@ class EllipticalLaw(_AnalyticLaw):
 
     @property
     def space(self) -> Space:  # type: ignore[override]
-        return Space.BOX if self.distribution.rank == self.size else Space.OTHER_SURFACE
+        is_regular = isinstance(self.distribution.spread, Diagonal | InverseFactored)  # Finding a rank takes a QR.
+        return Space.BOX if is_regular or self.distribution.rank == self.size else Space.OTHER_SURFACE
 
     @property
     def coordinates(self) -> Mask:
@@ -150,8 +151,13 @@ class EllipticalLaw(_AnalyticLaw):
         """For a singular law this is the density within its range, with respect to length, area or volume there."""
         is_finite = np.isfinite(values).all(axis=1)
         with np.errstate(over="ignore", invalid="ignore"):
-            densities = self.distribution.logpdf_within_range(np.where(is_finite[:, None], values, self.mean))
+            densities = self._density(np.where(is_finite[:, None], values, self.mean))
         return np.where(is_finite, densities, -np.inf)
+
+    def _density(self, values: Array) -> Array:
+        if isinstance(self.distribution.spread, Diagonal | InverseFactored):
+            return self.distribution.logpdf(values)
+        return self.distribution.logpdf_within_range(values)
 
     def _unit(self, step: Array) -> Array:
         """Each component's scale. One without any must stay within a few steps of its mean."""

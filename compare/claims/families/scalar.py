@@ -121,7 +121,8 @@ class Labels(Family):
             values, probabilities = distribution.labels, distribution.probabilities
         else:
             values, probabilities = distribution.xk, distribution.pk
-        return IndependentLaw(distribution, self.name, {"values": values, "probabilities": probabilities})
+        named = {"values": np.asarray(values, dtype=np.float64), "probabilities": probabilities}
+        return IndependentLaw(distribution, self.name, named)
 
 
 NORMAL = _Normal(

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from analytic.inputs import Array, InputError, finite
@@ -83,7 +84,7 @@ class _Shares(SharesLaw):
         self._later_weights = _from_here_on(self._weights)[..., 1:]
 
     @abstractmethod
-    def _part(self, whole: Array, weight: Array, rest: Array) -> SciPy:
+    def _part(self, whole: ArrayLike, weight: Array, rest: Array) -> SciPy:
         """The distribution of one part, against all the rest."""
 
     @abstractmethod
@@ -137,7 +138,7 @@ class DirichletLaw(_Shares):
     def parameters(self) -> Parameters:
         return {"alpha": self._weights}
 
-    def _part(self, whole: Array, weight: Array, rest: Array) -> SciPy:
+    def _part(self, whole: ArrayLike, weight: Array, rest: Array) -> SciPy:
         return stats.beta(weight, rest)
 
     def _log_terms(self, parts: Array) -> Array:
@@ -155,9 +156,8 @@ class DirichletLaw(_Shares):
     def _break_cdf(self, part: Array, rest: Array) -> Array:
         """The beta CDF of part / (part + rest), from whichever of the two is small and so has kept its digits."""
         own, later, left = self._weights[:-1], self._later_weights, part + rest
-        return np.where(
-            part < rest, special.betainc(own, later, part / left), special.betaincc(later, own, rest / left)
-        )
+        from_below, from_above = special.betainc(own, later, part / left), special.betaincc(later, own, rest / left)
+        return np.asarray(np.where(part < rest, from_below, from_above))
 
     def sample(self, count: int, rng: Generator) -> Array:
         # Gamma(a) is Gamma(a + 1) U^(1/a), whose log does not underflow.
@@ -193,7 +193,7 @@ class MultinomialLaw(_Counts):
     def parameters(self) -> Parameters:
         return {"n": self._whole[..., 0], "p": self._weights}
 
-    def _part(self, whole: Array, weight: Array, rest: Array) -> SciPy:
+    def _part(self, whole: ArrayLike, weight: Array, rest: Array) -> SciPy:
         return stats.binom(whole, weight / np.where(weight > 0, weight + rest, 1.0))
 
     def _log_terms(self, parts: Array) -> Array:
@@ -205,7 +205,7 @@ class DirichletMultinomialLaw(_Counts):
     def parameters(self) -> Parameters:
         return {"n": self._whole[..., 0], "alpha": self._weights}
 
-    def _part(self, whole: Array, weight: Array, rest: Array) -> SciPy:
+    def _part(self, whole: ArrayLike, weight: Array, rest: Array) -> SciPy:
         return stats.betabinom(whole, weight, rest)
 
     def _log_terms(self, parts: Array) -> Array:
