@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from compare.report.report import Report as Report
     from compare.running.calibration import check_calibration as check_calibration
     from compare.running.draws import check_draws as check_draws
+    from compare.running.conditionals import check_conditionals as check_conditionals
     from compare.running.posterior import check_posterior as check_posterior
     from compare.running.run import pymc_model as pymc_model
     from compare.running.run import run as run
@@ -36,6 +37,7 @@ _HOMES = {
     "Verdict": "checks.outcome",
     "add_family": "claims.families.table",
     "check_calibration": "running.calibration",
+    "check_conditionals": "running.conditionals",
     "check_draws": "running.draws",
     "check_posterior": "running.posterior",
     "pymc_model": "running.run",

@@ -1,70 +1,102 @@
-"""Where the identity is evaluated."""
+"""Where the identity is evaluated, beyond the posterior's bulk. Every step is measured in the posterior's own spread."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from analytic.inputs import Array
 from compare.claims.claim import Values
-from compare.densities.target import Target
+from compare.densities.coordinates import Coordinates
 
-_RAYS, _EDGES, _HALVINGS = 96, 8, 22
-_GENERATIONS = 8
-
-
-def count(values: Values) -> int:
-    return len(next(iter(values.values())))
+_MOST_VALUES = 1_000_000  # Points times entries, for moves of one entry at a time.
+_MOST_RAYS = 128
+_RAY_LENGTH = 30.0  # In spreads.
+_RAY_ROUNDS, _RAY_POINTS = 8, 5  # Together they narrow a ray to a millionth of its length.
 
 
-def joined(*batches: Values) -> Values:
-    return {name: np.vstack([batch[name] for batch in batches]) for name in batches[-1]}
+def subsets(count: int, size: int, rng: np.random.Generator) -> Array:
+    """``count`` rows of 0 and 1, from all ``size`` entries down to one. Moving few keeps a point's density high."""
+    ranks = rng.random((count, size)).argsort(axis=1)
+    return np.asarray(ranks < np.geomspace(size, 1, count).round()[rng.permutation(count), None], dtype=np.float64)
 
 
-def some(values: Values, which: Any) -> Values:
-    return {name: value[which] for name, value in values.items()}
+def tails(own: Array, count: int, rng: np.random.Generator) -> Array:
+    """Pairs of opposite points, two to five spreads from the first of the ``own`` coordinates."""
+    steps = own[rng.integers(len(own), size=count)] - own[rng.integers(len(own), size=count)]
+    steps *= rng.uniform(1.5, 3.5, (count, 1))
+    some = subsets(count, own.shape[1], rng) * spreads(own) * rng.uniform(2, 5, steps.shape) * np.sign(steps)
+    steps[count // 2 :] = some[count // 2 :]
+    return np.vstack([own[0] + steps, own[0] - steps])
 
 
-def widened(values: Values, factors: Array) -> Values:
-    """The first points, each moved away from the middle of them all by its factor. They stay on any simplex."""
-    if not count(values):
-        return values
-    middle = {name: value.mean(axis=0) for name, value in values.items()}
-    return {
-        name: middle[name] + factors[:, None] * (value[: len(factors)] - middle[name]) for name, value in values.items()
-    }
+def spreads(own: Array) -> Array:
+    """About one sd of each coordinate, whatever its tails."""
+    low, high = np.quantile(own, [0.16, 0.84], axis=0)
+    return np.asarray(np.where(high > low, (high - low) / 2, np.ptp(own, axis=0)))
 
 
-def at_the_edge(claimed_at: Callable[[Values], Array], own: Values, rng: np.random.Generator) -> Values:
-    """Points just inside and just outside the claim's support, found by bisection along rays from its middle."""
-    if not count(own):
-        return own
-    rays = some(own, np.arange(_RAYS) % count(own))
-    far: Array = np.exp(rng.uniform(0, 3, _RAYS)) * rng.choice([-1.0, 1.0], _RAYS)
-    leaving = np.flatnonzero(np.isneginf(claimed_at(widened(rays, far))))[:_EDGES]
-    inside, outside = np.zeros(_RAYS), far
-    for _ in range(_HALVINGS if len(leaving) else 0):
-        between = (inside + outside) / 2
-        has_left = np.isneginf(claimed_at(some(widened(rays, between), leaving)))
-        outside[leaving[has_left]], inside[leaving[~has_left]] = between[leaving[has_left]], between[leaving[~has_left]]
-    return joined(*(some(widened(rays, factors), leaving) for factors in (inside, outside)))
+def far_and_wide(own: Array, landmarks: Array, rng: np.random.Generator) -> Array:
+    """Points at other scales, signs and orders, and on the way to the model's ``landmarks``, where other modes hide."""
+    anchor, size = own[0], own.shape[1]
+    distances = np.geomspace(8, 1e4, 8)[:, None] * rng.normal(size=(8, size))
+    with np.errstate(over="ignore"):
+        factors = np.exp(np.array([-18, -7, -3, -1, 1, 3, 7, 18])[:, None] * rng.uniform(0.5, 1, (8, size)))
+    targets = [anchor + distances * spreads(own), anchor * factors, -own[:4], np.sign(own[:4]) * rng.lognormal(size=(4, size))]
+    partly = [anchor + subsets(len(target), size, rng) * (target - anchor) for target in targets]
+    shuffled = [rng.permutation(anchor) for _ in range(2 * (size > 1))]
+    on_the_way = anchor + np.array([[0.1], [0.5], [0.999]]) * (landmarks[0] - anchor)
+    return np.vstack([*partly, -anchor, 1 - anchor, *shuffled, on_the_way, landmarks])
 
 
-def near_the_mode(target: Target, size: int, rng: np.random.Generator) -> Values:
-    """Up to ``size`` points where the model has weight, by a few rounds of differential evolution."""
+def neighbours(own: Array, coordinates: Coordinates, most_steps: int, rng: np.random.Generator) -> Array:
+    """Points at which one whole number differs from the anchor's, or one unit has passed between two.
 
-    def fittest(candidates: Values, known: Array) -> tuple[Values, Array]:
-        heights = np.r_[known, target.terms(some(candidates, slice(len(known), None))).joint]
-        order = np.argsort(-np.nan_to_num(heights, nan=-np.inf))[: min(size, np.isfinite(heights).sum())]
-        return some(candidates, order), heights[order]
+    A single number, such as a change point, goes ``most_steps`` beyond the own points. Several share them.
+    """
+    anchor, whole = own[0], np.flatnonzero(coordinates.is_discrete)
+    if not len(whole):
+        return own[:0]
+    beyond = most_steps // len(whole) + 2
+    span = min(int(np.ptp(own[:, whole])), most_steps) + beyond
+    steps = np.r_[-span:0, 1 : span + 1]
+    entries, steps = np.repeat(whole, len(steps)), np.tile(steps, len(whole))
+    values = anchor[entries] + steps
+    is_near = (own[:, whole].min() - beyond <= values) & (values <= own[:, whole].max() + beyond)
+    chosen = rng.permutation(np.flatnonzero(is_near))[: max(most_steps, _MOST_VALUES // len(anchor))]
+    changed = np.tile(anchor, (len(chosen), 1))
+    changed[np.arange(len(chosen)), entries[chosen]] = values[chosen]
+    givers = rng.permutation(whole[anchor[whole] > 0])[:most_steps]
+    takers = np.clip(givers + rng.choice([-2, -1, 1, 2], len(givers)), whole[0], whole[-1])
+    passed = np.tile(anchor, (len(givers), 1))
+    passed[np.arange(len(givers)), givers] -= 1
+    passed[np.arange(len(givers)), takers] += 1
+    return np.vstack([changed, passed])
 
-    best, heights = fittest(target.scatter(2 * size, rng), np.empty(0))
-    for _ in range(_GENERATIONS if len(heights) > 2 else 0):
-        base, (a, b) = rng.integers(1 + len(heights) // 3, size=size), rng.integers(len(heights), size=(2, size))
-        steps = rng.normal(0, 0.7, (size, 1))
-        trials = {
-            name: value[base] + steps * (value[a] - value[(a + 1 + b % (len(value) - 1)) % len(value)])
-            for name, value in best.items()
-        }
-        best, heights = fittest(joined(best, trials), heights)
-    return best
+
+def edges(
+    claimed: Callable[[Values], Array], own: Array, coordinates: Coordinates, precision: float, rng: np.random.Generator
+) -> Array:
+    """Points just inside and just outside the claim's support, found along each coordinate from the anchor."""
+    anchor, smooth = own[0], rng.permutation(np.flatnonzero(~coordinates.is_discrete))[: _MOST_RAYS // 2]
+    if not len(smooth):
+        return own[:0]
+    entries = np.tile(smooth, 2)
+    lengths = np.repeat([-_RAY_LENGTH, _RAY_LENGTH], len(smooth)) * spreads(own)[entries] * rng.uniform(0.9, 1.1)
+
+    def along(entries: Array, steps: Array) -> Array:
+        points = np.tile(anchor, (steps.size, 1))
+        points[np.arange(steps.size), np.repeat(entries, steps.size // max(1, len(entries)))] += steps.ravel()
+        return points
+
+    def is_outside(entries: Array, steps: Array) -> Array:
+        return np.asarray(~(claimed(coordinates.values(along(entries, steps))) > -np.inf)).reshape(steps.shape)
+
+    leaves = is_outside(entries, lengths)
+    entries, inner, width = entries[leaves], np.zeros(leaves.sum()), lengths[leaves]
+    for _ in range(_RAY_ROUNDS if len(entries) else 0):
+        width = width / (_RAY_POINTS + 1)
+        has_left = is_outside(entries, inner[:, None] + np.outer(width, np.arange(1, _RAY_POINTS + 1)))
+        inner += width * (np.cumsum(has_left, axis=1) == 0).sum(axis=1)
+    # The two sides' bounds may differ by their rounding.
+    margin = np.sign(width) * np.maximum(np.abs(width), 100 * precision * np.abs(anchor[entries] + inner))
+    return along(entries, np.column_stack([inner - margin, inner + width + margin]))

@@ -29,7 +29,9 @@ class Comparison:
         """The model's one fixed noise sd, if it has one. It helps to name mistakes."""
         self.results: list[DrawsResult] = []
         self.diagnosis: Diagnosis | None = None
-        self.sampling_record: dict[str, Any] = {"seed": sampling.seed}
+        self.sampling_record: dict[str, object] = {"seed": sampling.seed}
+        self.record: dict[str, object] = {}
+        """Further entries for report.json."""
         self._timings: dict[str, float] = {}
         self._diverging: Array | None = None
         self.rng = np.random.default_rng(sampling.seed)
@@ -70,7 +72,7 @@ class Comparison:
         """``before`` and ``after`` stand around the sections on the draws."""
         found, results = self.diagnosis or Diagnosis(), self.results
         own = Findings(
-            record={"sampling": self.sampling_record},
+            record={"sampling": self.sampling_record, **self.record},
             notes=self.notes,
             sections=lambda: draws_sections(results, self._adjective),
         )

@@ -1,0 +1,202 @@
+"""The gap between a model's log joint and a claimed log density, and where it is more than rounding."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analytic.inputs import EPSILON, Array
+from compare.claims.claim import Claim, Values
+from compare.claims.laws import Space
+from compare.claims.laws import Mask
+from compare.densities.log_density import LogDensity, Terms
+from compare.densities.values import count_points, joined, selected
+
+FLOOR = 1e-6
+"""Gaps below this pass. The gap is about the error of the mean, in posterior sds."""
+MARGIN = 100
+"""How many times its measured rounding noise a gap must be."""
+FEWEST_POINTS = 6
+_WEIGHTY = 14.0  # In nats below a typical point. Further down, a missing tail moves no mean by FLOOR.
+_TAIL_PRECISION = 1e-9  # Far out, formulas lose relative precision in ways that moving a point does not show.
+_EXACT_TAIL = 40.0, 500.0
+"""A probability this many nats down is too small to be what is left of 1 − p, and too large to underflow."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Both log densities at some points.
+
+    Parameters
+    ----------
+    density, claim
+        The two sides.
+    points
+        The first ``own`` are in the posterior: the claim's draws or, if it has none, the model's own. The very
+        first is a typical one, the anchor, from which depths are measured.
+    terms, claimed
+        Each side at each point.
+    noise
+        How far rounding moves the gap at each point.
+    is_settled
+        Whether the own points are known to be where the posterior has its mass.
+    """
+
+    density: LogDensity
+    claim: Claim
+    points: Values
+    terms: Terms
+    claimed: Array
+    noise: Array
+    own: int
+    is_settled: bool = True
+
+    def with_points(self, points: Values) -> Self:
+        """The own points, and these in place of the others. Their noise is taken to be the typical one."""
+        return self.only(np.arange(self.own)).plus(points)
+
+    def plus(self, points: Values) -> Self:
+        """With more points, whose noise is taken to be the typical one."""
+        terms, claimed = evaluate(self.density, self.claim, points)
+        parts = zip(_columns(self.terms), _columns(terms), strict=True)
+        return replace(
+            self,
+            points=joined(self.points, points),
+            terms=Terms(*map(np.concatenate, parts)),
+            claimed=np.r_[self.claimed, claimed],
+            noise=np.r_[self.noise, np.full(len(claimed), self.typical_noise)],
+        )
+
+    def only(self, index: NDArray[np.intp]) -> Self:
+        """With some of its points, which must begin with the own ones."""
+        terms = Terms(*(column[index] for column in _columns(self.terms)))
+        points = selected(self.points, index)
+        return replace(self, points=points, terms=terms, claimed=self.claimed[index], noise=self.noise[index])
+
+    def with_noise_at(self, index: NDArray[np.intp], rng: np.random.Generator) -> Self:
+        """With the noise measured at these points, by moving each about as far as its rounding error."""
+        density, noise = self.density, self.noise.copy()
+        moved = {}
+        for name, value in selected(self.points, index).items():
+            variable = density.variables[name]
+            # The entries of a value on a surface move together, so that it stays there.
+            signs = rng.choice([-2.0, 2.0], value.shape if variable.space is Space.BOX else (len(value), 1))
+            precision = density.precision if variable.space is Space.BOX else EPSILON
+            moved[name] = value if variable.is_discrete else value * (1 + precision * signs)
+        terms, claimed = evaluate(density, self.claim, moved)
+        with np.errstate(all="ignore"):
+            change = np.abs(terms.joint - self.terms.joint[index]) + np.abs(claimed - self.claimed[index])
+        noise[index] = np.fmax(noise[index], np.where(np.isfinite(change), change, np.nan))
+        return replace(self, noise=noise)
+
+    @cached_property
+    def typical_noise(self) -> float:
+        """The median over the own points at which it was measured."""
+        measured = self.noise[: self.own][np.isfinite(self.noise[: self.own])]
+        return float(np.median(measured)) if len(measured) else 0.0
+
+    @property
+    def is_own(self) -> Mask:
+        """Which points are in the posterior."""
+        return np.arange(len(self.claimed)) < self.own
+
+    def depths(self, heights: Array) -> Array:
+        """How many nats less mass than around the anchor one side has around each point."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(heights[0] - heights - self._log_volumes)
+
+    @cached_property
+    def _log_volumes(self) -> Array:
+        """Where an entry ranges over orders of magnitude, a low density at a large value still holds mass."""
+        values = np.abs(np.hstack(list(self.points.values())))
+        own = values[: self.own]
+        is_spread = (own.min(axis=0) > 0) & (own.max(axis=0) > 1e4 * own.min(axis=0))
+        with np.errstate(all="ignore"):
+            return np.asarray(np.nan_to_num(np.log(values[:, is_spread] / own[0, is_spread])).sum(axis=1))
+
+    def gaps(self, claimed: Array, joint: Array) -> tuple[float, Array, Array]:
+        """The constant, each point's departure from it (NaN where a side is not finite), and what rounding allows."""
+        with np.errstate(all="ignore"):
+            residuals = np.where(np.isfinite(joint) & np.isfinite(claimed), joint - claimed, np.nan)
+            usable = np.isfinite(residuals) & self.is_own
+            if usable.sum() < min(FEWEST_POINTS, self.own) or not self.own:
+                return np.nan, np.full(len(joint), np.nan), np.ones(len(joint))
+            density, depth = self.density, np.abs(np.median(joint[usable]) - joint)
+            sums = np.abs(self.terms.prior) + np.abs(self.terms.likelihood) + np.abs(claimed)
+            # One move can cancel by luck, so no point is trusted beyond the typical one.
+            noise = np.fmax(self.noise, self.typical_noise) + density.arithmetic_precision * sums
+            allowed = MARGIN * (noise + density.precision * (1 + depth)) + _TAIL_PRECISION * depth
+        steadiest = np.flatnonzero(usable)[np.argsort(allowed[usable])[: 1 + usable.sum() // 3]]
+        constant = float(np.median(residuals[steadiest]))
+        return constant, residuals - constant, np.fmax(FLOOR, allowed + allowed[steadiest].max())
+
+    def mismatches(self, claimed: Array, joint: Array) -> tuple[Mask, Mask]:
+        """Where both sides are finite and differ by more than rounding; and where, of those, it matters.
+
+        A probability that is computed as 1 − p is only good to 1e-16 of the greatest, so a gap in the far tails
+        proves nothing by itself.
+        """
+        _, gaps, allowed = self.gaps(claimed, joint)
+        depths = np.fmin(self.depths(claimed), self.depths(joint))
+        with np.errstate(all="ignore"):
+            differs = np.abs(gaps) > allowed
+            is_resolved = np.log(np.minimum(np.abs(gaps), 1) / (MARGIN * self.density.precision)) > depths
+        is_exact = self._is_one_step & (_EXACT_TAIL[0] < depths) & (depths < _EXACT_TAIL[1])
+        return differs, differs & (self.is_own | is_resolved | is_exact)
+
+    @cached_property
+    def _is_one_step(self) -> Mask:
+        """Whether a point differs from the anchor in one label alone, which may take two indicators."""
+        steps = np.zeros(len(self.claimed))
+        for name, value in self.points.items():
+            changed = (value != value[0]).sum(axis=1)
+            steps += changed if self.density.variables[name].is_discrete else 3 * changed
+        return steps <= 2
+
+    @cached_property
+    def one_sided(self) -> tuple[Mask, Mask]:
+        """Where one side has a density and the other none, or the claim is NaN; and where, of those, it matters."""
+        joint, claimed = self.terms.joint, self.claimed
+        only_model = np.isfinite(joint) & (np.isneginf(claimed) | np.isnan(claimed))
+        only_claim = np.isfinite(claimed) & np.isneginf(joint)
+        depths = np.where(only_model, self.depths(joint), self.depths(claimed))
+        is_weighty = self.is_own | (depths < _WEIGHTY)
+        if len(beyond := np.flatnonzero(only_model & is_weighty & ~self.is_own)):
+            inside = selected(self.points, slice(self.own))
+            only_model[beyond] = ~self.density.leaves_unstated(inside, selected(self.points, beyond))
+        return only_model | only_claim, (only_model | only_claim) & is_weighty
+
+    @cached_property
+    def differs(self) -> Mask:
+        """Where the two sides differ in any way."""
+        return self.mismatches(self.claimed, self.terms.joint)[0] | self.one_sided[0]
+
+    @cached_property
+    def refutes(self) -> Mask:
+        """Where they differ in a way that shows the claim to be wrong."""
+        return self.mismatches(self.claimed, self.terms.joint)[1] | self.one_sided[1]
+
+    def fits(self, claimed: Array, joint: Array | None = None) -> bool:
+        """Whether some claimed log density and some log joint differ by a constant wherever both are finite."""
+        joint = self.terms.joint if joint is None else joint
+        return bool(np.isfinite(self.gaps(claimed, joint)[0]) and not self.mismatches(claimed, joint)[1].any())
+
+
+def evaluate(density: LogDensity, claim: Claim, points: Values) -> tuple[Terms, Array]:
+    """Both sides at some points. A bare log density is a formula for the prior's support, and is 0 outside it."""
+    if not count_points(points):
+        return Terms(np.empty(0), np.empty(0)), np.empty(0)
+    terms = density.terms(points)
+    is_asked = np.isfinite(np.hstack(list(points.values()))).all(axis=1)
+    if claim.is_bare:
+        is_asked &= terms.prior > -np.inf
+    claimed = np.full(len(is_asked), -np.inf)
+    if is_asked.any():
+        claimed[is_asked] = claim.logpdf(selected(points, is_asked))
+    return terms, claimed
+
+
+def _columns(terms: Terms) -> tuple[Array, ...]:
+    return np.broadcast_arrays(terms.prior, terms.likelihood, terms.change_of_variables)

@@ -1,0 +1,109 @@
+"""A plain function of the variables as a log density."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from analytic.inputs import Array, InputError
+from compare.claims.claim import Values
+from compare.densities.variables import Variable
+from compare.claims.laws import Mask, Space
+from compare.densities.log_density import LogDensity, Terms
+from compare.densities.values import count_points, selected
+
+_FAR = 1e4  # How many times further out a function is asked whether it has a bound.
+_OFF_SUPPORT = ArithmeticError, AssertionError, IndexError, ValueError
+"""What a formula raises where it does not apply: a log of zero, an indefinite matrix, a label out of range."""
+
+
+class FunctionDensity(LogDensity):
+    """A log joint that is given as a function, which is called once a point.
+
+    Parameters
+    ----------
+    function
+        It takes the variables by keyword, and returns a number or an array of terms to add up.
+    variables
+        Their shapes and kinds, which a function cannot state.
+    start
+        A point at which the function can be called.
+
+    Raises
+    ------
+    InputError
+        If the function raises at ``start``.
+    """
+
+    def __init__(self, function: Callable[..., object], variables: Mapping[str, Variable], start: Values) -> None:
+        self._function, self.variables, self._start = function, variables, start
+        try:
+            at_start = self._call(start, 0)
+        except Exception as error:  # It is the user's function, and a wrong shape can raise anything.
+            shapes = ", ".join(f"{name} {variable.shape}" for name, variable in variables.items())
+            raise InputError(
+                f"The log joint raised {type(error).__name__}: {error}. It was called with the shapes {shapes}. "
+                "If those are wrong, or the values impossible, pass start={name: value, ...}."
+            ) from error
+        if at_start.dtype == np.float32:  # As JAX gives by default.
+            self.precision = float(np.finfo(np.float32).eps)
+            self.arithmetic_precision = self.precision
+
+    def _call(self, values: Values, index: int) -> Array:
+        arguments = {name: variable.argument(values[name][index]) for name, variable in self.variables.items()}
+        with np.errstate(all="ignore"):
+            terms = np.asarray(self._function(**arguments))
+        if terms.dtype.kind not in "fiu":
+            raise TypeError(f"it must return a number, not {terms!r}")
+        return terms
+
+    def describe(self) -> str:
+        try:
+            return textwrap.dedent(inspect.getsource(self._function))
+        except (OSError, TypeError):  # It was typed at a prompt, or is no Python function.
+            return repr(self._function)
+
+    def limits(self) -> list[str]:
+        kinds = ", ".join(f"{name} ({_kind(variable)})" for name, variable in self.variables.items())
+        return [
+            f"The function's variables were taken to be: {kinds}.",
+            "Where the function states no bound on a label, an indicator or a scale, the claim's was taken on trust.",
+        ]
+
+    def start(self) -> Values:
+        return dict(self._start)
+
+    def terms(self, values: Values) -> Terms:
+        joint = np.full(count_points(values), -np.inf)
+        values, is_inside = self._onto_spaces(values)
+        for index in np.flatnonzero(is_inside):
+            try:
+                joint[index] = self._call(values, int(index)).sum(dtype=np.float64)
+            except _OFF_SUPPORT:
+                joint[index] = np.nan
+        return Terms(joint, np.zeros(len(joint)))
+
+    def leaves_unstated(self, inside: Values, beyond: Values) -> Mask:
+        """People leave out the bounds that go without saying. The formula then shows that it has none.
+
+        Far beyond such a bound it is not −inf, and one of these holds: it has not fallen, so it could not be a
+        density there; the variable is an indicator; or the value is a negative label, which NumPy wraps round.
+        """
+        is_unstated = np.zeros(count_points(beyond), dtype=bool)
+        anchor, here = selected(inside, [0]), self.log_joint(beyond)
+        for name, variable in self.variables.items():
+            low, high = inside[name].min(axis=0), inside[name].max(axis=0)
+            outside = beyond[name] - beyond[name].clip(low, high)
+            far, further = (self.log_joint(beyond | {name: anchor[name] + k * outside}) for k in (_FAR, 2 * _FAR))
+            goes_without_saying = (further >= far) & np.isfinite(far) | np.isposinf(further)
+            if variable.is_discrete and low.min() >= 0:
+                goes_without_saying |= (beyond[name] < 0).any(axis=1)
+                goes_without_saying |= (high.max() <= 1) & (beyond[name] > 1).any(axis=1) & np.isfinite(far)
+            is_unstated |= outside.any(axis=1) & ~np.isneginf(far) & goes_without_saying
+        return np.asarray(is_unstated & np.isfinite(here))
+
+
+def _kind(variable: Variable) -> str:
+    kind = "whole" if variable.is_discrete else "real" if variable.space is Space.BOX else variable.space.value
+    return f"{kind}, {'×'.join(map(str, variable.shape))}" if variable.shape else kind
