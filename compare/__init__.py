@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from compare.diagnosis.causes import Cause as Cause
     from compare.report.report import Report as Report
     from compare.running.calibration import check_calibration as check_calibration
-    from compare.running.draws import check_draws as check_draws
     from compare.running.conditionals import check_conditionals as check_conditionals
+    from compare.running.draws import check_draws as check_draws
     from compare.running.posterior import check_posterior as check_posterior
     from compare.running.run import pymc_model as pymc_model
     from compare.running.run import run as run

@@ -41,7 +41,9 @@ def interpreting() -> Iterator[None]:
         yield
 
 
-def interpreted(inputs: Sequence[Graph], outputs: Sequence[Graph]) -> Callable[[Sequence[Sequence[Array]]], list[Array]]:
+def interpreted(
+    inputs: Sequence[Graph], outputs: Sequence[Graph]
+) -> Callable[[Sequence[Sequence[Array]]], list[Array]]:
     """A function from a list of argument lists to each output, stacked over that list."""
     with interpreting():
         function = pytensor.function(list(inputs), list(outputs), mode=_INTERPRETED, on_unused_input="ignore")
@@ -111,7 +113,9 @@ class Batched:
         self._is_trusted = False
         stacked = [pt.tensor(dtype=value.dtype, shape=(None, *value.type.shape)) for value in self._inputs]
         with interpreting():
-            function = interpreted(stacked, vectorize_graph(self._outputs, dict(zip(self._inputs, stacked, strict=True))))
+            function = interpreted(
+                stacked, vectorize_graph(self._outputs, dict(zip(self._inputs, stacked, strict=True)))
+            )
         self._is_trusted = None
         return function
 

@@ -133,7 +133,8 @@ class Joint:
 
     def sampler_jacobian(self, points: Points) -> Array:
         """What a sampler's transforms would add to the log joint at each point."""
-        return self._sampler_jacobian(self._stacks(points))[0]
+        with np.errstate(invalid="ignore"):
+            return self._sampler_jacobian(self._stacks(points))[0]
 
     @cached_property
     def _sampler_jacobian(self) -> Batched:

@@ -49,7 +49,9 @@ def misread_arguments(rv: Graph) -> Iterator[tuple[str, Graph]]:
         index = [i for i, value in enumerate(node.inputs) if any(value is known for known in parameters)][position]
         inputs = list(node.inputs)
         inputs[index] = mend(inputs[index].astype("float64"))
-        sentence = f"The claim is right if the number that the model passes as the {passed_as} of {rv.name} is {meant_as}."
+        sentence = (
+            f"The claim is right if the number that the model passes as the {passed_as} of {rv.name} is {meant_as}."
+        )
         yield sentence, node.clone_with_new_inputs(inputs, strict=False).outputs[rv.index]
 
 

@@ -130,7 +130,9 @@ class Block:
 
     def _as_log_density(self, names: Sequence[str], arguments: Mapping[str, object]) -> Callable[..., object]:
         if missing := [name for name in names if name not in arguments]:
-            raise InputError(f"It returns a number. Return a distribution, or take {missing[0]} and return a log density.")
+            raise InputError(
+                f"It returns a number. Return a distribution, or take {missing[0]} and return a log density."
+            )
         return partial(self._function, **{name: value for name, value in arguments.items() if name not in names})
 
     def _arguments(self, density: LogDensity, point: Values, position: tuple[int, ...]) -> dict[str, object]:
@@ -172,7 +174,9 @@ def parse_blocks(conditionals: Mapping[Key, object], density: LogDensity) -> Ite
         label = key if isinstance(key, str) else ", ".join(key)
         refuse_unknown(names, known, "The model has no free variable")
         shape = density.variables[names[0]].shape
-        if len(indices) > len(shape) or any(isinstance(i, int) and i >= n for i, n in zip(indices, shape, strict=False)):
+        if len(indices) > len(shape) or any(
+            isinstance(i, int) and i >= n for i, n in zip(indices, shape, strict=False)
+        ):
             hint = "" if density.pymc_model else " Give a function's variables their shapes with start=."
             raise InputError(f'"{label}" is out of range, since {names[0]} has shape {shape}.{hint}')
         arguments: list[str] = []

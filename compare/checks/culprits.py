@@ -67,6 +67,9 @@ def _profile(x: Array, label: str, joint: Array, claimed: Array, is_curve: bool)
     else:
         with np.errstate(invalid="ignore"):
             gap = logs[1] - logs[0]
-        y_label, series = "claimed less the model's log density", {"the model": 0 * x, "the claim": gap - gap[logs[0].argmax()]}
-        how = f"The densities are too close to tell apart by eye, so this is their gap along {label}, {held}. It should be flat."
+        y_label, series = (
+            "claimed less the model's log density",
+            {"the model": 0 * x, "the claim": gap - gap[logs[0].argmax()]},
+        )
+        how = f"The densities look alike, so this is their gap along {label}, {held}. It should be flat."
     return Profile(x=x, x_label=label, series=series, y_label=y_label, how_to_read=how, is_curve=is_curve)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from analytic.inputs import EPSILON, Array
 from compare.claims.claim import Claim, Values
-from compare.claims.laws import Space
-from compare.claims.laws import Mask
+from compare.claims.laws import Mask, Space
 from compare.densities.log_density import LogDensity, Terms
 from compare.densities.values import count_points, joined, selected
 

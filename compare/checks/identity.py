@@ -64,7 +64,8 @@ def _failure(probed: Probe) -> Outcome | None:
     by_gap = probed.mismatches(probed.claimed, probed.terms.joint)[1]
     if by_gap[: probed.own].any():
         index = int(by_gap.argmax())
-        summary = f"The gap between the log densities varies with sd {measures['gap_sd']:.2g}; rounding allows {resolution:.0e}."
+        spread = measures["gap_sd"]
+        summary = f"The gap between the log densities varies with sd {spread:.2g}; rounding allows {resolution:.0e}."
     elif probed.one_sided[1].any():
         index = int(probed.one_sided[1].argmax())
         summary = f"At {described(selected(probed.points, [index]))} {_who_has_none(probed, index)}."
@@ -116,7 +117,9 @@ def _pass(probed: Probe) -> Outcome:
     return within_rounding("Identity", summary, resolution, measures, METHOD)
 
 
-def within_rounding(name: str, summary: str, resolution: float, measures: dict[str, float], method: str = "") -> Outcome:
+def within_rounding(
+    name: str, summary: str, resolution: float, measures: dict[str, float], method: str = ""
+) -> Outcome:
     """A pass, unless rounding is so coarse that passing says nothing."""
     if not resolution <= BLIND:
         summary = f"Rounding could hide {min(1, resolution):.1g} sd or more. Centre and scale, or raise a tiny noise."
@@ -132,5 +135,8 @@ def check_evidence(claimed: float, implied: float, tolerance: float) -> Outcome:
     if gap <= tolerance:
         status, summary = Status.PASSED, f"Both sides give a log evidence of {implied:.6f}, to {max(gap, EPSILON):.0e}."
     else:
-        status, summary = Status.FAILED, f"The claimed log evidence is {claimed:.6f}, but the model implies {implied:.6f}."
+        status, summary = (
+            Status.FAILED,
+            f"The claimed log evidence is {claimed:.6f}, but the model implies {implied:.6f}.",
+        )
     return Outcome(name="Evidence", status=status, summary=summary, measures=measures, method=_EVIDENCE_METHOD)

@@ -1,4 +1,4 @@
-"""Where the identity is evaluated, beyond the posterior's bulk. Every step is measured in the posterior's own spread."""
+"""Where the identity is evaluated, beyond the posterior's bulk. Steps are measured in its own spread."""
 
 from collections.abc import Callable
 
@@ -41,7 +41,12 @@ def far_and_wide(own: Array, landmarks: Array, rng: np.random.Generator) -> Arra
     distances = np.geomspace(8, 1e4, 8)[:, None] * rng.normal(size=(8, size))
     with np.errstate(over="ignore"):
         factors = np.exp(np.array([-18, -7, -3, -1, 1, 3, 7, 18])[:, None] * rng.uniform(0.5, 1, (8, size)))
-    targets = [anchor + distances * spreads(own), anchor * factors, -own[:4], np.sign(own[:4]) * rng.lognormal(size=(4, size))]
+    targets = [
+        anchor + distances * spreads(own),
+        anchor * factors,
+        -own[:4],
+        np.sign(own[:4]) * rng.lognormal(size=(4, size)),
+    ]
     partly = [anchor + subsets(len(target), size, rng) * (target - anchor) for target in targets]
     shuffled = [rng.permutation(anchor) for _ in range(2 * (size > 1))]
     on_the_way = anchor + np.array([[0.1], [0.5], [0.999]]) * (landmarks[0] - anchor)

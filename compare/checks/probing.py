@@ -1,6 +1,5 @@
 """Looking for a point at which a claim and a model part."""
 
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,9 +8,9 @@ from compare.checks import points
 from compare.checks.gaps import FEWEST_POINTS, Probe, evaluate
 from compare.claims.claim import Claim, Values
 from compare.densities.coordinates import Coordinates
-from compare.densities.exploring import explore, find_support
+from compare.densities.exploring import explore
 from compare.densities.log_density import LogDensity, Terms, View
-from compare.densities.values import count_points, joined, repeated, selected
+from compare.densities.values import count_points, joined, selected
 
 _OWN, _TAIL_PAIRS, _STEPS = 24, 12, 200
 _QUICK_OWN, _QUICK_TAIL_PAIRS, _QUICK_STEPS = 8, 2, 8
@@ -91,7 +90,9 @@ def _drawn(density: LogDensity, claim: Claim, count: int, rng: np.random.Generat
         own[name] = value
     with np.errstate(all="ignore"):
         is_on_bound = ~np.isfinite(claim.logpdf(own))
-        is_on_bound |= np.any([((1 - 1e-9 < v) & (v < 1) & (np.ptp(v, axis=0) > 1e-6)).any(axis=1) for v in own.values()], axis=0)
+        is_on_bound |= np.any(
+            [((v > 1 - 1e-9) & (v < 1) & (np.ptp(v, axis=0) > 1e-6)).any(axis=1) for v in own.values()], axis=0
+        )
     if not is_on_bound.any():
         return own
     inside, share = density.start(), 10 ** rng.uniform(-4, -1, (count, 1))

@@ -91,7 +91,9 @@ def _unusual(density: LogDensity, typical: Values, rng: np.random.Generator) -> 
         if not variable.is_discrete:
             found.append(last | {name: -last[name]})
         elif variable.size > 1:
-            found += [last | {name: np.full_like(last[name], end)} for end in (typical[name].min(), typical[name].max())]
+            found += [
+                last | {name: np.full_like(last[name], end)} for end in (typical[name].min(), typical[name].max())
+            ]
         else:
             values = last[name] + np.arange(-_STEPS, _STEPS + 1)[:, None]
             beyond = repeated(last, len(values)) | {name: values}

@@ -11,9 +11,9 @@ from analytic.inputs import InputError, finite, refuse_unknown
 from compare.claims.adapters import is_distribution, parameters
 from compare.claims.claim import Values
 from compare.densities.function import FunctionDensity
-from compare.densities.variables import Variable, space_of
 from compare.densities.log_density import LogDensity
 from compare.densities.shapes import Example, examples_from
+from compare.densities.variables import Variable, space_of
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -7,11 +7,11 @@ import numpy as np
 
 from analytic.inputs import Array
 from compare.claims.claim import Values
-from compare.densities.charts import Chart, Positive, UnitInterval
 from compare.claims.laws import Space
-from compare.densities.variables import Variable
+from compare.densities.charts import Chart, Positive, UnitInterval
 from compare.densities.log_density import LogDensity
 from compare.densities.values import joined
+from compare.densities.variables import Variable
 
 
 class Coordinates:

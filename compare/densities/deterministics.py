@@ -7,13 +7,13 @@ from scipy import linalg
 
 from analytic.inputs import Array
 from compare.claims.claim import Values
+from compare.claims.laws import Space
 from compare.densities.coordinates import Coordinates
 from compare.densities.exploring import explore
 from compare.densities.inversion import Rows, invert
-from compare.claims.laws import Space
-from compare.densities.variables import Variable
 from compare.densities.log_density import LogDensity, NotOneToOne, Terms, View
 from compare.densities.values import count_points, joined, repeated, selected
+from compare.densities.variables import Variable
 from mcmc.joint import Joint
 
 _EXAMPLES = 8

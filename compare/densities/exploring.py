@@ -10,9 +10,9 @@ import numpy as np
 
 from analytic.inputs import Array
 from compare.claims.claim import Values
+from compare.claims.laws import Space
 from compare.densities.coordinates import Coordinates
 from compare.densities.line_search import Top, find_top
-from compare.claims.laws import Space
 from compare.densities.log_density import LogDensity
 from compare.densities.values import count_points, joined, selected
 
@@ -104,7 +104,9 @@ class _Walker:
 
     def _move_along(self, direction: Array, is_whole: bool = False) -> tuple[float, Top]:
         """Land near the top of a line. Returns how far above the starting point that top is."""
-        top = find_top(lambda steps: self._height(self._position + np.outer(steps, direction)), self._here, is_whole, self._rng)
+        top = find_top(
+            lambda steps: self._height(self._position + np.outer(steps, direction)), self._here, is_whole, self._rng
+        )
         gain, landing = top.heights.max() - self._here, self._rng.integers(len(top.steps))
         self._position, self._here = self._position + top.steps[landing] * direction, float(top.heights[landing])
         return gain, top
@@ -168,5 +170,7 @@ class _Walker:
             positions[pending[is_near]] = trials[is_near]
             if not len(pending := pending[~is_near]):
                 break
-            weights *= -self._rng.uniform(0.2, 0.8, weights.shape) * (self._rng.random(weights.shape) < max(0.5, 1 / size))
+            weights *= -self._rng.uniform(0.2, 0.8, weights.shape) * (
+                self._rng.random(weights.shape) < max(0.5, 1 / size)
+            )
         return self._coordinates.values(positions)

@@ -8,10 +8,10 @@ import numpy as np
 
 from analytic.inputs import Array, InputError
 from compare.claims.claim import Values
-from compare.densities.variables import Variable
 from compare.claims.laws import Mask, Space
 from compare.densities.log_density import LogDensity, Terms
 from compare.densities.values import count_points, selected
+from compare.densities.variables import Variable
 
 _FAR = 1e4  # How many times further out a function is asked whether it has a bound.
 _OFF_SUPPORT = ArithmeticError, AssertionError, IndexError, ValueError

@@ -1,13 +1,8 @@
 """A model as the checks see it: its variables, and its log joint at a batch of points."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import Enum, auto
-from functools import cached_property
-from itertools import product
-
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,9 +11,8 @@ from numpy.typing import NDArray
 from analytic.inputs import EPSILON, Array
 from compare.claims.claim import Values
 from compare.claims.laws import Mask
-from compare.densities.charts import Chart, PositiveDefinite, Simplex, Unchanged
-from compare.densities.variables import Variable
 from compare.densities.values import count_points, repeated
+from compare.densities.variables import Variable
 
 if TYPE_CHECKING:
     import pymc as pm

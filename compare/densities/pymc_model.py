@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from analytic.inputs import Array, InputError, finite, refuse_unknown
 from compare.claims.claim import Values
+from compare.claims.laws import Space
 from compare.densities.charts import ModelChart
 from compare.densities.deterministics import Reparameterised
-from compare.claims.laws import Space
-from compare.densities.variables import Variable, entry_names, space_of
 from compare.densities.log_density import LogDensity, Terms
 from compare.densities.values import count_points, joined, selected
+from compare.densities.variables import Variable, entry_names, space_of
 from mcmc.joint import Joint, on_all_rows
 
 _PRIOR_DRAWS = 12
@@ -64,7 +64,9 @@ class PyMCDensity(LogDensity):
         if space is Space.OTHER_SURFACE and (space_of(start[None]) is Space.SIMPLEX):
             space = Space.SIMPLEX
         chart = ModelChart(*surface) if surface else None
-        return Variable(name, start.shape, space, is_discrete, entry_names(name, self.joint.labels(name, start.shape)), chart)
+        return Variable(
+            name, start.shape, space, is_discrete, entry_names(name, self.joint.labels(name, start.shape)), chart
+        )
 
     def in_terms_of(self, names: Sequence[str], rng: np.random.Generator) -> LogDensity:
         if set(names) <= self.variables.keys():
@@ -122,5 +124,3 @@ class PyMCDensity(LogDensity):
 def _usable(value: Array) -> Array:
     """One flat row. A vague prior's mean or draw can overflow."""
     return np.where(np.isfinite(value), value, 1.0).reshape(1, -1)
-
-

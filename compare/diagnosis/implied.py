@@ -47,7 +47,7 @@ def gaussian_fit(probed: Probe, claimed: Gaussian) -> Implied | None:
         return None
     axes, pairs = np.eye(size), list(combinations(range(size), 2))
     stencil = np.vstack([np.zeros(size), axes, -axes, *(axes[i] + axes[j] for i, j in pairs)])
-    height = probed.target.terms(_split(probed.claim, claimed.mean + stencil @ factor.T)).joint
+    height = probed.density.terms(_split(probed.claim, claimed.mean + stencil @ factor.T)).joint
     if not np.isfinite(height).all():
         return None
     up, down, diagonal = np.split(height[1:] - height[0], [size, 2 * size])
@@ -72,7 +72,7 @@ def importance_fit(probed: Probe, rng: np.random.Generator) -> Implied | None:
     start = points.mean(axis=0), np.atleast_2d(np.cov(points.T, ddof=0))
     known = claim.known_laws
     for attempt in range(8):
-        log_weights = np.nan_to_num(probed.target.terms(_split(claim, points)).joint - log_proposal, nan=-np.inf)
+        log_weights = np.nan_to_num(probed.density.terms(_split(claim, points)).joint - log_proposal, nan=-np.inf)
         if log_weights.max() < -1e300:
             return None
         power = next((p for p in 0.5 ** np.arange(60) if special.softmax(p * log_weights).max() < 0.04), None)

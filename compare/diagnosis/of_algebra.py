@@ -19,7 +19,7 @@ def explain_identity(probed: Probe, rng: np.random.Generator, noise_sd: float | 
     claim = probed.claim
     if probed.fits(probed.claimed):
         return diagnosis([], [Cause.WRONG_SUPPORT])
-    prior_sd = probed.target.density.normal_sds()[0]
+    prior_sd = probed.density.normal_sds()[0]
     causes = set(_misweighed(probed, prior_sd, noise_sd))
     if claim.is_bare:
         return diagnosis(_powers(probed), causes)
@@ -45,7 +45,8 @@ def _fits(probed: Probe, repaired: Claim) -> bool:
 
 def _misweighed(probed: Probe, prior_sd: float | None, noise_sd: float | None) -> Iterator[Cause]:
     """Mistakes that raise the prior or the likelihood to a wrong power, or lose a Jacobian."""
-    prior, likelihood, sampler_jacobian, change = probed.terms
+    prior, likelihood, change = probed.terms.prior, probed.terms.likelihood, probed.terms.change_of_variables
+    sampler_jacobian = probed.density.sampler_jacobian(probed.points)
     with np.errstate(invalid="ignore"):
         joints = [
             (Cause.PRIOR_LEFT_OUT, likelihood + change),
@@ -60,10 +61,10 @@ def _misweighed(probed: Probe, prior_sd: float | None, noise_sd: float | None) -
             (Cause.FACTOR_OF_TWO, 2 * (prior + likelihood)),
             (Cause.FACTOR_OF_TWO, (prior + likelihood) / 2),
         ]
-        start = probed.target.density.start
+        start = probed.density.start()
         if start.keys() == probed.points.keys():
             shifted = {name: value + start[name].ravel() for name, value in probed.points.items()}
-            joints.append((Cause.PRIOR_MEAN_LEFT_OUT, probed.target.terms(shifted).prior + likelihood))
+            joints.append((Cause.PRIOR_MEAN_LEFT_OUT, probed.density.terms(shifted).prior + likelihood))
         # A Gaussian term with the variance v in place of s² is the right one to the power s²/v.
         for sd, term, rest in ((prior_sd, prior, likelihood), (noise_sd, likelihood, prior)):
             if sd:
@@ -74,7 +75,7 @@ def _misweighed(probed: Probe, prior_sd: float | None, noise_sd: float | None) -
 
 def _powers(probed: Probe) -> Iterator[str]:
     """The claim as a power of the prior times a power of the likelihood, if it is one."""
-    columns = np.column_stack([*probed.terms[:2], np.ones_like(probed.claimed)])
+    columns = np.column_stack([probed.terms.prior, probed.terms.likelihood, np.ones_like(probed.claimed)])
     usable = np.isfinite(columns).all(axis=1) & np.isfinite(probed.claimed)
     if usable.sum() >= 8:
         (a, b, _), _, rank, _ = np.linalg.lstsq(columns[usable], probed.claimed[usable])

@@ -18,7 +18,12 @@ _NEAR_POINTS = 24
 
 
 def add_identity(
-    comparison: Comparison, density: LogDensity, claim: Claim, log_evidence: float | None, *, near: Sampler | None = None
+    comparison: Comparison,
+    density: LogDensity,
+    claim: Claim,
+    log_evidence: float | None,
+    *,
+    near: Sampler | None = None,
 ) -> None:
     """Test a claim, and any claimed evidence, by the identity.
 

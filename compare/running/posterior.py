@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,16 +11,16 @@ from compare.checks.outcome import Outcome, Status
 from compare.checks.protocol import Check
 from compare.checks.tolerance import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance
 from compare.claims.claim import Claim, Marginals, claimed_names
+from compare.claims.laws import Space
 from compare.densities.adapters import ModelLike, as_log_density
 from compare.densities.log_density import LogDensity, NotOneToOne
 from compare.densities.variables import claim_about
-from compare.claims.laws import Space
-from compare.tables.columns import evenly_spaced
 from compare.report.report import Report
 from compare.running.algebra import add_identity
 from compare.running.comparison import Comparison
 from compare.running.draws import judge_handed_in
 from compare.running.sequential import add_sampled
+from compare.tables.columns import evenly_spaced
 from compare.tables.draws import Draws, as_draws
 
 _MOST_SPARE = 6  # Every subset of the claimed Deterministics is tried, so not of more than this many.
@@ -202,8 +201,12 @@ def _describe_scope(comparison: Comparison, density: LogDensity, claim: Claim, p
     if proven:
         grounds.append("the model's log density")
     if comparison.results:
-        grounds.append("draws from NUTS on that model" if "runs" in comparison.sampling_record else "the draws handed in")
-    scope.compared = f"Your claim about {', '.join(claim.shapes)} was held against {' and '.join(grounds) or 'nothing'}."
+        grounds.append(
+            "draws from NUTS on that model" if "runs" in comparison.sampling_record else "the draws handed in"
+        )
+    scope.compared = (
+        f"Your claim about {', '.join(claim.shapes)} was held against {' and '.join(grounds) or 'nothing'}."
+    )
     scope.claim, scope.model = claim.describe(), density.describe()
     scope.limits += density.limits()
     if not proven and (others := [name for name in density.variables if name not in claim.shapes]):
