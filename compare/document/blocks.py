@@ -72,12 +72,15 @@ class Picture:
         Called only when the page is written, perhaps in another process, so it must pickle.
     key
         As for a ``Table``.
+    phone_columns
+        The most panels that stay side by side on a phone.
     """
 
     title: str
     how_to_read: str
     draw: Callable[[], "Figure"]
     key: str = ""
+    phone_columns: int = 1
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,7 @@ class Placement(IntEnum):
     """The parts of a report, in the order of the page."""
 
     FAILURE = auto()
+    DOUBT = auto()
     ANSWER = auto()
     CHECKS = auto()
     EVIDENCE = auto()

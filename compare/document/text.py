@@ -1,37 +1,30 @@
 """Sentences and tables for a terminal."""
 
-import math
 import re
 import textwrap
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from compare.document.blocks import Table
+from compare.document.numbers import cell_text as cell_text
+from compare.document.numbers import is_number
 
 _WIDTH = 110
 _MAX_ROWS = 60
-
-
-def cell_text(value: Any, digits: int = 5) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return "–"
-    if isinstance(value, bool | str):
-        return str(value).lower() if isinstance(value, bool) else value
-    if isinstance(value, int) or 10**digits <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:.{digits}g}"
-
-
-def is_number(value: Any) -> bool:
-    return not isinstance(value, str)
+_NARROWEST_LAST_COLUMN = 30
 
 
 def harmless(text: str) -> str:
-    """Text from a user's file must not steer the terminal."""
+    """``text`` without control characters, so that a user's file cannot steer the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
+def listed(items: Sequence[str]) -> str:
+    """Items as a sentence lists them: "a, b and c"."""
+    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
+
+
 def as_text(blocks: Iterable[str | Table]) -> str:
+    """Paragraphs and tables, wrapped to the width of a terminal."""
     parts = (textwrap.fill(block, _WIDTH) if isinstance(block, str) else _table(block) for block in blocks)
     return harmless("\n".join(parts))
 
@@ -39,13 +32,14 @@ def as_text(blocks: Iterable[str | Table]) -> str:
 def _table(table: Table) -> str:
     rows = [list(table.columns), *([cell_text(value) for value in row] for row in table.rows[:_MAX_ROWS])]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    numeric = [all(map(is_number, column)) for column in zip(*table.rows, strict=True)]
+    numeric = [all(is_number(row[j]) for row in table.rows) for j in range(len(widths))]
+    # Only the last column wraps.
     indent = " " * (sum(widths[:-1]) + 2 * len(widths))
+    width = max(_WIDTH, len(indent) + _NARROWEST_LAST_COLUMN)
     lines = [f"  {table.caption}"] if table.caption else []
     for row in rows:
         cells = (text.rjust(w) if right else text.ljust(w) for text, w, right in zip(row, widths, numeric, strict=True))
-        lines.append(
-            textwrap.fill("  " + "  ".join(cells).rstrip(), max(_WIDTH, len(indent) + 30), subsequent_indent=indent)
-        )
-    more = [f"  … and {len(table.rows) - _MAX_ROWS:,} more in the record"] if len(table.rows) > _MAX_ROWS else []
-    return "\n".join(["", *lines, *more, ""])
+        lines.append(textwrap.fill("  " + "  ".join(cells).rstrip(), width, subsequent_indent=indent))
+    if len(table.rows) > _MAX_ROWS:
+        lines.append(f"  … and {len(table.rows) - _MAX_ROWS:,} more in the record")
+    return "\n".join(["", *lines, ""])

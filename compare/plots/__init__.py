@@ -1,11 +1,26 @@
-"""Plots of exact answers and of draws. Each takes an ``ax``, or makes one, and returns it."""
+"""Plots of exact answers and of draws. Each takes an ``ax``, or uses pyplot's current one, and returns it.
 
-from typing import TYPE_CHECKING, Any
+Examples
+--------
+>>> import numpy as np
+>>> from analytic import LinearModel, bases
+>>> from compare import plots
+>>> from matplotlib.figure import Figure
+>>> x, y, grid = [0.0, 1.0, 2.0], [0.1, 0.9, 2.2], np.linspace(0, 2, 50)
+>>> posterior = LinearModel(basis=bases.Polynomial(degree=1), prior_sd=2.0, noise_sd=0.2).condition(x, y)
+>>> ax = plots.band(grid, posterior.function(grid), ax=Figure().subplots())
+>>> plots.data(x, y, ax).get_legend_handles_labels()[1]
+['exact mean', 'exact 95%: function', 'data']
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import Distribution
+from analytic.inputs import Array
 from compare.plots.bands import Bands
 from compare.plots.style import DATA, EXACT, GUIDE, PALETTE, SAMPLED
 
@@ -25,7 +40,13 @@ __all__ = [
     "sampled_band",
     "surface",
 ]
-_MAX_VECTOR_POINTS = 600
+_MAX_VECTOR_POINTS = 250  # More points make a smaller file as an image.
+
+
+class HasDensity(Protocol):
+    """A distribution of one number, such as a frozen one of SciPy's."""
+
+    def pdf(self, value: Array, /) -> ArrayLike: ...
 
 
 def _axes(ax: "Axes | None") -> "Axes":
@@ -36,25 +57,57 @@ def _axes(ax: "Axes | None") -> "Axes":
     return pyplot.gca()
 
 
-def data(x: Any, y: Any, ax: "Axes | None" = None, *, label: str = "data", **looks: Any) -> "Axes":
-    """Observations as points."""
-    ax, many = _axes(ax), len(y) > _MAX_VECTOR_POINTS
-    looks = {"color": DATA, "marker": "o", "markersize": float(np.clip(30 / np.sqrt(len(y) + 1), 1.5, 4.5)), **looks}
-    ax.plot(x, y, linestyle="", markeredgewidth=0, alpha=0.5 if many else 0.9, rasterized=many, label=label, **looks)
+def data(x: ArrayLike, y: ArrayLike, ax: "Axes | None" = None, *, label: str = "data", **looks: Any) -> "Axes":
+    """Observations as points, which are smaller the more there are.
+
+    Parameters
+    ----------
+    x, y
+        Their coordinates.
+    ax, label
+        Where to draw, and the legend's entry.
+    **looks
+        Passed to Matplotlib's ``plot``.
+    """
+    ax, count = _axes(ax), np.shape(y)[0]
+    many = count > _MAX_VECTOR_POINTS
+    looks = {"color": DATA, "marker": "o", "markersize": float(np.clip(30 / np.sqrt(count + 1), 1.5, 4.5)), **looks}
+    ax.plot(x, y, linestyle="", markeredgewidth=0, alpha=0.6 if many else 0.9, rasterized=many, label=label, **looks)
     return ax
 
 
-def band(x: Any, function: Distribution, new: Distribution | None = None, ax: "Axes | None" = None) -> "Axes":
-    """An exact mean with its 95% band, and a paler band for ``new`` observations."""
+def band(x: ArrayLike, function: Distribution, new: Distribution | None = None, ax: "Axes | None" = None) -> "Axes":
+    """An exact mean with its 95% band.
+
+    Parameters
+    ----------
+    x
+        The inputs, in order.
+    function, new
+        The distribution there of the function, and of a new observation for an outer band.
+    ax
+        Where to draw.
+    """
     return exact_bands(x, Bands.of(function, new), ax)
 
 
-def sampled_band(x: Any, function: ArrayLike, new: ArrayLike | None = None, ax: "Axes | None" = None) -> "Axes":
-    """The same from draws whose last axis runs over ``x``, as lines to lay over ``band``."""
+def sampled_band(x: ArrayLike, function: ArrayLike, new: ArrayLike | None = None, ax: "Axes | None" = None) -> "Axes":
+    """The mean and 95% bands of draws, as broken lines to lay over ``band``.
+
+    Parameters
+    ----------
+    x
+        The inputs, in order.
+    function, new
+        Draws of the function, and of new observations, whose last axis runs over ``x``.
+    ax
+        Where to draw.
+    """
     return sampled_bands(x, Bands.of_draws(np.asarray(function), None if new is None else np.asarray(new)), ax)
 
 
-def exact_bands(x: Any, bands: Bands, ax: "Axes | None" = None) -> "Axes":
+def exact_bands(x: ArrayLike, bands: Bands, ax: "Axes | None" = None) -> "Axes":
+    """As ``band``, from bands that are already computed."""
     ax = _axes(ax)
     ax.plot(x, bands.mean, color=EXACT, linewidth=2, label="exact mean")
     ax.fill_between(x, *bands.function, color=EXACT, alpha=0.3, linewidth=0, label="exact 95%: function")
@@ -63,7 +116,8 @@ def exact_bands(x: Any, bands: Bands, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def sampled_bands(x: Any, bands: Bands, ax: "Axes | None" = None) -> "Axes":
+def sampled_bands(x: ArrayLike, bands: Bands, ax: "Axes | None" = None) -> "Axes":
+    """As ``sampled_band``, from bands that are already computed."""
     ax = _axes(ax)
     ax.plot(x, bands.mean, color=SAMPLED, linewidth=1.3, dashes=(4, 3), label="PyMC mean")
     for i, edge in enumerate([*bands.function, *(bands.new or ())]):
@@ -71,16 +125,38 @@ def sampled_bands(x: Any, bands: Bands, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def curves(x: Any, draws: ArrayLike, ax: "Axes | None" = None, *, label: str | None = None, **looks: Any) -> "Axes":
-    """Draws of a function, one a row, as thin lines under one label."""
+def curves(
+    x: ArrayLike, draws: ArrayLike, ax: "Axes | None" = None, *, label: str | None = None, **looks: Any
+) -> "Axes":
+    """Draws of a function, as thin lines.
+
+    Parameters
+    ----------
+    x, draws
+        The inputs, and a row of values there for each draw.
+    ax, label
+        Where to draw, and the legend's one entry for them all.
+    **looks
+        Passed to Matplotlib's ``plot``.
+    """
     ax = _axes(ax)
     looks = {"color": EXACT, "linewidth": 0.9, "alpha": 0.6, **looks}
     ax.plot(x, np.transpose(draws), **looks)[0].set_label(label)
     return ax
 
 
-def density(claim: Any, draws: ArrayLike, ax: "Axes | None" = None, *, label: str = "exact") -> "Axes":
-    """A histogram of scalar draws under the density of ``claim``, which has a ``pdf`` method."""
+def density(claim: HasDensity, draws: ArrayLike, ax: "Axes | None" = None, *, label: str = "exact") -> "Axes":
+    """A histogram of draws under a density.
+
+    Parameters
+    ----------
+    claim
+        Anything with a ``pdf`` method.
+    draws
+        Of one number, in any shape.
+    ax, label
+        Where to draw, and the legend's entry for the density.
+    """
     ax, values = _axes(ax), np.ravel(draws)
     low, high = np.quantile(values, [0.0005, 0.9995])
     ax.hist(values, 40, range=(low, high), density=True, color=SAMPLED, alpha=0.45, label="draws")
@@ -90,9 +166,38 @@ def density(claim: Any, draws: ArrayLike, ax: "Axes | None" = None, *, label: st
     return ax
 
 
-def surface(first: Any, second: Any, log_density: Any, ax: "Axes | None" = None) -> "Axes":
-    """A density over two variables as shading. ``log_density`` takes points whose last axis holds the two."""
+def surface(first: Array, second: Array, log_density: Callable[[Array], Array], ax: "Axes | None" = None) -> "Axes":
+    """A density over two variables, as shading.
+
+    Parameters
+    ----------
+    first, second
+        An even grid for each variable.
+    log_density
+        Takes points whose last axis holds the two.
+    ax
+        Where to draw.
+    """
     ax, heights = _axes(ax), log_density(np.stack(np.meshgrid(first, second), axis=-1))
     box = first[0], first[-1], second[0], second[-1]
     ax.imshow(np.exp(heights - heights.max()), origin="lower", extent=box, aspect="auto", cmap="Blues", vmin=0)
     return ax
+
+
+def few_ticks(ax: "Axes", x: ArrayLike, room: int = 28) -> None:
+    """Thin the ticks along ``x``, numbers or dates, so that their labels stay apart in ``room`` characters."""
+    from matplotlib import dates
+
+    values = np.asarray(x)
+    if values.dtype.kind == "M":
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        return
+    values = values[np.isfinite(values)]
+    if not len(values) or np.ptp(values) == 0:
+        return
+    # A label runs from the largest value's first digit to the place in which the ticks differ.
+    first, last = np.log10(np.abs(values).max()), np.floor(np.log10(np.ptp(values) / 5))
+    is_scaled = not -5 < first < 6  # Matplotlib then writes the power of ten apart.
+    digits = first - last + 2 if is_scaled else max(first, 0) + 1 + (1 - last if last < 0 else 0)
+    ax.locator_params("x", nbins=int(np.clip(room // (digits + (values.min() < 0) + 1.5), 2, 6)))

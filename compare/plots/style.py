@@ -1,16 +1,24 @@
 """The look that all figures share."""
 
+import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
 # Okabe and Ito's palette, which stays distinct under each kind of colour blindness.
 EXACT, SAMPLED, DATA, GUIDE = "#0072B2", "#D55E00", "#222222", "#888888"
 PALETTE = (EXACT, SAMPLED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+FAULT = "#B0005A"
+"""Marks what failed. A cross always goes with it, so nothing rests on the colour alone."""
 
 SETTINGS: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
@@ -22,9 +30,16 @@ SETTINGS: dict[Any, Any] = {
     "font.size": 10,
     "legend.fontsize": 9,
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.8,
+    "legend.handletextpad": 0.5,
     # Text stays text in SVG, so that the reader's own fonts show any script.
     "svg.fonttype": "none",
 }
+
+# A legend's size, estimated in characters of its font, since measuring it would take a drawing.
+_CHARACTERS_AN_INCH = 14
+_HANDLE_CHARACTERS = 6
 
 
 @contextmanager
@@ -39,23 +54,56 @@ def style() -> Iterator[None]:
 
 
 def new_figure(width: float = 8.0, height: float = 3.6) -> "Figure":
-    """A figure that pyplot does not track, so nothing needs closing."""
+    """A figure of this size in inches. Pyplot does not track it, so nothing needs closing."""
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def legend(figure: "Figure", *axes: Any) -> "Figure":
-    """One legend above the figure, from the labels in these axes."""
+def legend(figure: "Figure", *axes: "Axes") -> "Figure":
+    """Put one legend above ``figure``, from the labels in these axes, and return the figure."""
     entries = {label: handle for ax in axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
     if entries:
-        columns = len(entries) if sum(len(label) + 7 for label in entries) < 14 * figure.get_figwidth() else 3
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+        add_legend(figure, entries)
     return figure
 
 
+def add_legend(figure: "Figure", entries: Mapping[str, "Artist"]) -> "Legend":
+    """A legend of handles by their labels, in as few rows as fit the figure's width."""
+    labels = list(entries)
+    columns = -(-len(labels) // legend_rows(labels, figure.get_figwidth()))
+    return figure.legend(list(entries.values()), labels, loc="outside upper center", ncols=columns)
+
+
+def legend_rows(labels: list[str], width: float) -> int:
+    """How many rows these labels need in a figure ``width`` inches wide."""
+    lengths = np.array([len(label) + _HANDLE_CHARACTERS for label in labels])
+    for rows in range(1, len(labels)):
+        columns = np.array_split(lengths, -(-len(labels) // rows))
+        if sum(column.max() for column in columns) <= _CHARACTERS_AN_INCH * width:
+            return rows
+    return len(labels)
+
+
 def short(label: str, limit: int = 30) -> str:
-    """A label that fits beside an axis, and that an SVG can hold."""
+    """A label of at most ``limit`` characters, safe for Matplotlib and for SVG. Both of its ends are kept."""
+    return _not_maths(_abridged(label, limit))
+
+
+def wrapped(label: str, width: int = 30, lines: int = 2) -> str:
+    """As ``short``, but on up to so many ``lines`` of ``width`` characters."""
+    limit = width * lines
+    # The spaces let a line end after an underscore.
+    while len(parts := textwrap.wrap(_abridged(label, limit).replace("_", "_ "), width)) > lines:
+        limit -= 1
+    return _not_maths("\n".join(parts).replace("_ ", "_"))
+
+
+def _abridged(label: str, limit: int) -> str:
     label = "".join(character if character.isprintable() else " " for character in label)
-    label = label if len(label) <= limit else f"{label[: limit // 2]}…{label[-limit // 2 + 1 :]}"
-    return label.replace("$", r"\$")  # Or Matplotlib would take it for maths.
+    start = (limit - 1) // 2
+    return label if len(label) <= limit else f"{label[:start]}…{label[start + 1 - limit :]}"
+
+
+def _not_maths(label: str) -> str:
+    return label.replace("$", r"\$")

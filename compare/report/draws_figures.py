@@ -1,145 +1,227 @@
 """Figures of draws against a claim. They take plain arrays, so that another process can draw them."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from analytic.inputs import Array
-from compare.plots.style import EXACT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short
+from compare import plots
+from compare.plots.style import EXACT, FAULT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short, wrapped
+from compare.report.components import Component
 
 if TYPE_CHECKING:
+    from arviz_plots import PlotCollection
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
+    from xarray import DataTree
 
-PROBABILITIES = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
+SMALL = 4.3
+"""The width, in inches, of a figure that serves a phone as it is."""
+_IQR_IN_SDS = 1.349
+_ROW_HEIGHT, _ROW_LABEL = 0.25, 24
+_TRACE_POINTS = 200
+_SCATTER_POINTS = 1500
 
 
-class Component(NamedTuple):
-    """One scalar quantity's draws, and its claimed distribution."""
+class ErrorRow(NamedTuple):
+    """The errors in one quantity, each as (estimate, low, high) in units of its tolerance."""
 
     label: str
-    draws: Array
-    """Axes (chain, draw)."""
-    quantiles: Array
-    """At ``PROBABILITIES``."""
-    curve: tuple[Array, Array] | None = None
-    """The claimed density."""
+    errors: Mapping[str, Array]
+    """By kind: "mean" or "sd"."""
+    is_culprit: bool
+
+    @property
+    def worst(self) -> float:
+        return max(float(np.abs(error).max()) for error in self.errors.values())
 
 
-def _tree(draws: Sequence[Array], group: str = "posterior") -> Any:
-    import xarray as xr
-
-    values = np.stack(draws, axis=-1)
-    coords = dict(zip(("chain", "draw", "item"), map(np.arange, values.shape), strict=True))
-    return xr.DataTree.from_dict({group: xr.Dataset({"v": (tuple(coords), values)}, coords)})
+def _name(text: "Text", label: str, is_culprit: bool) -> None:
+    text.set_text(f"✗ {label}" if is_culprit else label)
+    if is_culprit:
+        text.set(color=FAULT, fontweight="bold")
 
 
-def _panels(figure: "Figure", axes: Any, tree: Any, dimension: str = "item", **aes: Any) -> Any:
-    """An ArviZ plot collection over our own axes, which keeps pyplot out of it."""
+def _name_rows(ax: "Axes", rows: Sequence[Component | ErrorRow]) -> None:
+    ax.set_yticks(range(len(rows)), ["✗ " * row.is_culprit + short(row.label, _ROW_LABEL) for row in rows], fontsize=9)
+    ax.tick_params("y", length=0)
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    for i, (row, text) in enumerate(zip(rows, ax.get_yticklabels(), strict=True)):
+        if row.is_culprit:
+            text.set(color=FAULT, fontweight="bold")
+            ax.axhspan(i - 0.5, i + 0.5, color=FAULT, alpha=0.08, linewidth=0, zorder=0)
+
+
+def _arviz_panels(
+    figure: "Figure", axes: Sequence["Axes"], draws: Sequence[Array], group: str = "posterior", **aesthetics: object
+) -> tuple["DataTree", "PlotCollection"]:
+    """The draws as ArviZ data, and a plot collection over our own axes, which keeps pyplot out of it."""
     import xarray as xr
     from arviz_plots import PlotCollection
 
-    data = next(iter(tree.children.values())).dataset
-    plots = xr.DataArray(np.array(axes, dtype=object), {dimension: data[dimension]}, dimension)
-    visuals = xr.DataTree(xr.Dataset({"figure": np.array(figure, dtype=object), "plot": plots}))
-    return PlotCollection(data, visuals, backend="matplotlib", **aes)
+    values = np.stack(draws, axis=-1)
+    coords = dict(zip(("chain", "draw", "item"), map(np.arange, values.shape), strict=True))
+    data = xr.Dataset({"v": (tuple(coords), values)}, coords)
+    panels = xr.DataArray(np.array(axes, dtype=object), {"item": data["item"]}, "item")
+    visuals = xr.DataTree(xr.Dataset({"figure": np.array(figure, dtype=object), "plot": panels}))
+    return xr.DataTree.from_dict({group: data}), PlotCollection(data, visuals, backend="matplotlib", **aesthetics)
 
 
 def densities(components: Sequence[Component], word: str) -> "Figure":
+    """Each claimed density under ArviZ's estimate from the draws. ``word`` is "exact" or "claimed"."""
     from arviz_plots import plot_dist
 
-    figure, tree = new_figure(max(5, 2 * len(components)), 2.5), _tree([c.draws for c in components])
-    axes = figure.subplots(1, len(components), squeeze=False)[0]
+    figure = new_figure(max(SMALL, 2 * len(components)), 2.5)
+    axes = list(figure.subplots(1, len(components), squeeze=False, gridspec_kw={"wspace": 0.1})[0])
+    tree, panels = _arviz_panels(figure, axes, [c.draws for c in components])
     off = dict.fromkeys(["credible_interval", "point_estimate", "point_estimate_text", "title", "remove_axis"], False)
     look = {"color": SAMPLED, "linestyle": "--", "label": "draws"}
-    plot_dist(tree, plot_collection=_panels(figure, axes, tree), kind="kde", visuals=off | {"dist": look})
+    plot_dist(tree, plot_collection=panels, kind="kde", visuals=off | {"dist": look})
     for ax, component in zip(axes, components, strict=True):
         assert component.curve is not None
-        ax.fill_between(*component.curve, color=EXACT, alpha=0.3, linewidth=0, label=word)
+        ax.fill_between(*component.curve, color=EXACT, alpha=0.3, linewidth=0, label=f"{word} density")
         ends = [*component.curve[0][[0, -1]], *np.quantile(component.draws, [0.005, 0.995])]
-        ax.set(xlabel=short(component.label), yticks=[], xlim=(min(ends), max(ends)), ylim=(0, None))
-        ax.locator_params("x", nbins=3)
-    axes[0].set_ylabel("density")
+        ax.set(yticks=[], xlim=(min(ends), max(ends)), ylim=(0, None))
+        ax.spines["left"].set_visible(False)
+        _name(ax.xaxis.label, wrapped(component.label, 18), component.is_culprit)
+        plots.few_ticks(ax, ends, room=22)
     return legend(figure, axes[0])
 
 
-def forest(components: Sequence[Component], word: str) -> "Figure":
-    """Every component on one axis, measured from its exact median in units of its exact spread."""
-    import xarray as xr
-    from arviz_plots import plot_forest
-
-    count, medians = len(components), np.array([c.quantiles[2] for c in components])
-    units = np.array([(c.quantiles[3] - c.quantiles[1]) / 1.349 for c in components])
-    exact = (np.array([c.quantiles for c in components]) - medians[:, None]) / units[:, None]
-    tree = _tree([(c.draws - median) / unit for c, median, unit in zip(components, medians, units, strict=True)])
-    figure = new_figure(8, 1.3 + 0.24 * count)
+def histogram(component: Component, simulated: Array | None, word: str) -> "Figure":
+    """One quantity's draws against its claim: the claimed density, or else draws ``simulated`` from the claim."""
+    figure = new_figure(6.4, 3.0)
     ax = figure.subplots()
-    columns = xr.DataTree.from_dict({"posterior": tree["posterior"].dataset.expand_dims(column=["labels", "forest"])})
-    panels = _panels(figure, [ax, ax], columns, "column", aes={"y": ["item"], "overlay": ["item"]})
-    looks: dict[str, Any] = {part: {"color": SAMPLED} for part in ("trunk", "twig", "point_estimate")}
-    options = {"ci_kind": "eti", "ci_probs": (0.5, 0.95), "point_estimate": "median", "labels": [], "combined": True}
-    plot_forest(tree, plot_collection=panels, visuals=looks | {"remove_axis": False, "ticklabels": False}, **options)
-    rows = np.arange(count)
-    for (low, high), alpha, label in (((0, 4), 0.15, f"{word} 95%"), ((1, 3), 0.3, f"{word} 50%")):
-        width = exact[:, high] - exact[:, low]
-        ax.barh(rows, width, 0.7, exact[:, low], color=EXACT, alpha=alpha, zorder=0, label=label)
-    ax.plot([], [], color=SAMPLED, marker="o", label="draws: median, 50% and 95%")
-    ax.set_yticks(rows, [short(c.label) for c in components])
-    ax.set(ylim=(count - 0.4, -0.6), xlabel=f"distance from the {word} median, in {word} sds")
-    ax.use_sticky_edges = False
+    draws = component.draws[np.isfinite(component.draws)]
+    ends = np.r_[np.quantile(draws, [0.002, 0.998]), component.quantiles[[0, -1]]]
+    if component.curve is not None:
+        ends = np.r_[ends, component.curve[0][[0, -1]]]
+    edges = np.histogram_bin_edges(ends, 50)
+    if (draws == draws.round()).all():
+        width = max(1, np.ceil(np.ptp(ends) / 50))
+        edges = np.arange(np.floor(ends.min()) - 0.5, ends.max() + width + 0.5, width)
+
+    def heights(values: Array) -> Array:
+        return np.asarray(np.histogram(values, edges)[0] / len(values) / np.diff(edges))
+
+    ax.stairs(heights(draws), edges, fill=True, color=SAMPLED, alpha=0.45, label="draws")
+    if component.curve is not None:
+        ax.plot(*component.curve, color=EXACT, linewidth=2, label=f"{word} density")
+    elif simulated is not None:
+        ax.stairs(heights(simulated), edges, color=EXACT, linewidth=2, label="simulated from the claim")
+    ax.set(ylabel="density", yticks=[])
+    _name(ax.xaxis.label, wrapped(component.label), component.is_culprit)
+    plots.few_ticks(ax, edges)
     return legend(figure, ax)
 
 
-def traces(components: Sequence[Component], step: int, word: str) -> "Figure":
+def pair(components: Sequence[Component], simulated: Sequence[Array]) -> "Figure":
+    """Two quantities together: as ``simulated`` from the claim, and as drawn."""
+    figure = new_figure(7.2, 3.3)
+    axes = figure.subplots(1, 2, sharex=True, sharey=True)
+    drawn = [component.draws.ravel() for component in components]
+    panels = ("simulated from the claim", simulated, EXACT), ("draws", drawn, SAMPLED)
+    for ax, (title, (first, second), color) in zip(axes, panels, strict=True):
+        step = max(1, len(first) // _SCATTER_POINTS)
+        plots.data(first[::step], second[::step], ax, color=color, markersize=2.5)
+        ax.set_title(title)
+        _name(ax.xaxis.label, wrapped(components[0].label), True)
+    _name(axes[0].yaxis.label, wrapped(components[1].label, 24), True)
+    # A heavy tail would otherwise squeeze the rest into a corner.
+    for set_limits, *both in zip((axes[0].set_xlim, axes[0].set_ylim), simulated, drawn, strict=True):
+        ends = np.nanquantile(np.concatenate(both), [0.001, 0.999])
+        if 0 < np.ptp(ends) < np.inf:
+            set_limits(ends + 0.05 * np.ptp(ends) * np.array([-1, 1]))
+    plots.few_ticks(axes[0], drawn[0])
+    return figure
+
+
+def intervals(components: Sequence[Component], word: str) -> "Figure":
+    """Every component on one axis, measured from its claimed median in units of its claimed spread."""
+    claimed = np.array([c.quantiles for c in components])
+    drawn = np.array([np.quantile(c.draws, [0.025, 0.25, 0.5, 0.75, 0.975]) for c in components])
+    medians, units = claimed[:, [2]], (claimed[:, [3]] - claimed[:, [1]]) / _IQR_IN_SDS
+    claimed, drawn = ((claimed - medians) / units).T, ((drawn - medians) / units).T
+    figure = new_figure(7.2, 1.1 + _ROW_HEIGHT * len(components))
+    ax, rows = figure.subplots(), np.arange(len(components))
+    bar = {"color": EXACT, "linewidth": 11, "capstyle": "butt"}
+    ax.hlines(rows, claimed[0], claimed[4], alpha=0.18, label=f"{word} 95%", **bar)  # type: ignore[arg-type]
+    ax.hlines(rows, claimed[1], claimed[3], alpha=0.35, label=f"{word} 50%", **bar)  # type: ignore[arg-type]
+    ax.hlines(rows, drawn[0], drawn[4], color=SAMPLED, linewidth=1.2, label="draws' 95%")
+    ax.hlines(rows, drawn[1], drawn[3], color=SAMPLED, linewidth=3, label="draws' 50%")
+    ax.plot(drawn[2], rows, "o", color=SAMPLED, markersize=5.5)
+    _name_rows(ax, components)
+    ax.set_xlabel(f"sds from the {word} median")
+    ax.locator_params("x", nbins=5)
+    return legend(figure, ax)
+
+
+def traces(components: Sequence[Component], chains: Sequence[int], culprit: int | None, word: str) -> "Figure":
+    """These ``chains`` of each component, with the ``culprit`` picked out from the rest."""
     from arviz_plots import plot_trace
 
-    figure, tree = new_figure(8, 2.6), _tree([c.draws for c in components])
-    axes, chains = figure.subplots(1, len(components), squeeze=False)[0], len(components[0].draws)
-    panels = _panels(figure, axes, tree, aes={"color": ["chain"]}, color=list(PALETTE[1 : chains + 1]))
+    figure = new_figure(7.2, 2.8)
+    axes = list(figure.subplots(1, len(components), squeeze=False)[0])
+    step = max(1, components[0].draws.shape[1] // _TRACE_POINTS)
+    thinned = [c.draws[list(chains), ::step] for c in components]
+    colors = list(PALETTE[1 : len(chains) + 1]) if culprit is None else [GUIDE] * len(chains)
+    tree, panels = _arviz_panels(figure, axes, thinned, aes={"color": ["chain"]}, color=colors)
     off = dict.fromkeys(["title", "divergence", "xlabel", "ticklabels"], False)
     plot_trace(tree, plot_collection=panels, visuals=off | {"trace": {"linewidth": 0.6, "alpha": 0.8}})
     for ax, component in zip(axes, components, strict=True):
-        for chain, line in enumerate(ax.lines):
-            line.set_label(f"chain {chain}")
-        for i, edge in enumerate(component.quantiles[[0, 4]]):
-            ax.axhline(edge, color=EXACT, linewidth=1.5, label=None if i else f"{word} 95%")
-        ax.set(ylabel=short(component.label), xlabel="draw" if step == 1 else f"draw (one in {step} shown)")
+        for chain, line in zip(chains, ax.lines, strict=True):
+            line.set(xdata=step * np.asarray(line.get_xdata()))
+            line.set_label(f"chain {chain}" if culprit is None else "the other chains")
+            if chain == culprit:
+                line.set(label=f"✗ chain {chain}", color=FAULT, linewidth=2, alpha=1, zorder=3)
+        for edge in component.quantiles[[0, -1]]:
+            ax.axhline(edge, color=EXACT, linewidth=1.5, label=f"{word} 95%")
+        ax.set_xlabel("draw" if step == 1 else f"draw (one in {step:,} shown)")
+        ax.set_xlim(0, component.draws.shape[1])
+        _name(ax.yaxis.label, wrapped(component.label, 20), component.is_culprit)
+        ax.locator_params(nbins=4)
     return legend(figure, axes[0])
 
 
-def errors(groups: dict[str, dict[str, Array]], tolerance: dict[str, float]) -> "Figure":
-    """``groups`` holds, for each check and each of "mean" and "sd", rows of (estimate, low, high)."""
-    figure = new_figure(8, 2.9)
-    axes = figure.subplots(1, 2)
-    for ax, kind, scale, label in zip(axes, tolerance, (1, 100), ("mean (sds)", "sd (%)"), strict=True):
-        ax.axhspan(-scale * tolerance[kind], scale * tolerance[kind], color=GUIDE, alpha=0.15, lw=0, label="tolerance")
-        start = 0
-        for (name, bounds), color, marker in zip(groups.items(), PALETTE, "os^Dv<", strict=False):
-            value, low, high = scale * bounds[kind].T
-            places, start = start + np.arange(len(value)), start + len(value)
-            ax.vlines(places, low, high, color=color, linewidth=0.9)
-            ax.plot(places, value, marker, color=color, markersize=3, label=name)
-        ax.set(xlabel="quantity", xticks=[], ylabel=f"error in the {label}")
-    return legend(figure, axes[0])
+def errors(rows: Sequence[ErrorRow], tolerance: Mapping[str, float]) -> "Figure":
+    """The errors that the draws leave possible in each named quantity, against the ``tolerance`` of each kind."""
+    figure = new_figure(7.2, 1.1 + 1.2 * _ROW_HEIGHT * len(rows))
+    ax = figure.subplots()
+    ax.axvspan(-1, 1, color=GUIDE, alpha=0.18, linewidth=0)
+    kinds = (
+        ("mean", f"mean (tolerance {tolerance['mean']:g} sd)", -0.16, EXACT, "o"),
+        ("sd", f"sd (tolerance {tolerance['sd']:.0%})", 0.16, SAMPLED, "s"),
+    )
+    for kind, label, shift, color, marker in kinds:
+        present = np.array([i for i, row in enumerate(rows) if kind in row.errors], dtype=int)
+        estimate, low, high = np.reshape([rows[i].errors[kind] for i in present], (-1, 3)).T
+        ax.hlines(present + shift, low, high, color=color, linewidth=1.3)
+        ax.plot(estimate, present + shift, marker, color=color, markersize=3.5, label=label)
+    _name_rows(ax, rows)
+    ax.set_xlabel("error, in tolerances")
+    ax.locator_params("x", nbins=5)
+    return legend(figure, ax)
 
 
-def rank_ecdfs(labels: Sequence[str], ranks: Array) -> "Figure":
-    """``ranks`` are fractions, with a row for each label."""
+def rank_ecdfs(labels: Sequence[str], ranks: Array, culprit: str | None = None) -> "Figure":
+    """The distribution of ``ranks``, which are fractions with a row for each label, against a uniform one."""
     from arviz_plots import plot_ecdf_pit
 
     columns = min(3, len(labels))
     rows = -(-len(labels) // columns)
-    figure, tree = new_figure(max(5, 2.7 * columns), 0.5 + 2.3 * rows), _tree(list(ranks[:, None]), "prior_sbc")
-    axes = figure.subplots(rows, columns, squeeze=False).ravel()
+    figure = new_figure(max(SMALL, 2.7 * columns), 0.5 + 2.3 * rows)
+    axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(labels))]
+    tree, panels = _arviz_panels(figure, axes, list(ranks[:, None]), "prior_sbc")
     off = dict.fromkeys(["title", "xlabel", "ylabel", "remove_axis", "credible_interval"], False)
     looks = {"ecdf_lines": {"color": SAMPLED, "label": "ranks"}}
-    plot_ecdf_pit(tree, plot_collection=_panels(figure, axes[: len(labels)], tree), visuals=off | looks)
-    reach = special.kolmogi(0.01) / np.sqrt(ranks.shape[1])
-    for ax, label in zip(axes, labels, strict=False):
-        ax.axhspan(-reach, reach, color=EXACT, alpha=0.15, linewidth=0, label="99% envelope if calibrated")
-        ax.set_ylim(min(-1.3 * reach, ax.get_ylim()[0]), max(1.3 * reach, ax.get_ylim()[1]))
-        ax.set(title=short(label), xlabel="rank of the truth", ylabel="ECDF less uniform")
-    for ax in axes[len(labels) :]:
-        ax.remove()
+    plot_ecdf_pit(tree, plot_collection=panels, visuals=off | looks)
+    envelope = special.kolmogi(0.01) / np.sqrt(ranks.shape[1])
+    for ax, label in zip(axes, labels, strict=True):
+        ax.axhspan(-envelope, envelope, color=EXACT, alpha=0.15, linewidth=0, label="99% envelope if calibrated")
+        ax.set_ylim(min(-1.3 * envelope, ax.get_ylim()[0]), max(1.3 * envelope, ax.get_ylim()[1]))
+        ax.set(xlabel="rank of the truth", ylabel="ECDF less uniform", xticks=[0, 0.5, 1])
+        _name(ax.title, wrapped(label, 22), label == culprit)
     return legend(figure, axes[0])

@@ -1,34 +1,53 @@
-"""The part of a report that shows draws beside their claims."""
+"""The parts of a report that show draws beside their claims."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import special
+from arviz_stats.base import array_stats
 
 from analytic.inputs import Array
 from compare.checks.draws import DrawsResult
-from compare.claims.laws import KnownLaw
-from compare.document.blocks import Block, Picture, Scope, Section, Table
+from compare.checks.outcome import Status
+from compare.document.blocks import Block, Cell, Picture, Scope, Section, Table
+from compare.document.numbers import Numeral, rounded_alike
+from compare.document.text import listed
 from compare.report import draws_figures as figures
-from compare.report.draws_figures import PROBABILITIES, Component
-from compare.tables.dataset import spread
+from compare.report.components import (
+    SIMULATED_DRAWS,
+    Component,
+    components_of,
+    count_components,
+    simulated_from_claim,
+    some,
+)
+from compare.report.draws_figures import ErrorRow
+from compare.report.failures import at_fault, failure_section
 
-_TABLE_ROWS, _TABLE_PLACES, _MAX_BOUNDS = 40, 4, 150
-_CURVE = special.ndtr(np.linspace(-3.1, 3.1, 63))
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+_SHORTEST_CHAIN = 8  # ArviZ can say nothing of a shorter one.
+# How many things each figure can show clearly.
+_DENSITIES, _INTERVALS, _TRACES, _ERRORS, _RANKS = 4, 12, 2, 8, 6
+_COLOURED_CHAINS, _GREY_CHAINS = 4, 16
+_TABLE_ROWS = 24
+_FAILURES = 2  # Later ones usually follow from the first.
 
 
-def draws_tree(results: Sequence[DrawsResult], diverging: Array | None) -> Any:
-    """The judged draws as ArviZ data."""
+def draws_tree(results: Sequence[DrawsResult], diverging: Array | None) -> "DataTree":
+    """The judged draws as ArviZ data, with the flags of the transitions that were ``diverging``."""
     import xarray as xr
 
+    values = {name: value for result in results for name, value in result.values.items()}
+    chains, length = next(iter(values.values())).shape[:2]
+    layout = {"chain": np.arange(chains), "draw": np.arange(length)}
     variables = {}
-    for name, value in {name: value for result in results for name, value in result.values.items()}.items():
+    for name, value in values.items():
         # netCDF reserves "/", and a variable cannot share a dimension's name.
-        safe = name.replace("/", "_") + "_" * (name in ("chain", "draw"))
-        variables[safe] = ("chain", "draw", *(f"{safe}_dim_{i}" for i in range(value.ndim - 2))), value
-    layout = {axis: np.arange(size) for axis, size in zip(("chain", "draw"), value.shape, strict=False)}
+        safe = name.replace("/", "_") + ("_" if name in layout else "")
+        variables[safe] = (*layout, *(f"{safe}_dim_{i}" for i in range(value.ndim - 2))), value
     groups = {"posterior": xr.Dataset(variables, layout)}
     if diverging is not None:
         groups["sample_stats"] = xr.Dataset({"diverging": (tuple(layout), diverging.astype(bool))}, layout)
@@ -36,92 +55,179 @@ def draws_tree(results: Sequence[DrawsResult], diverging: Array | None) -> Any:
 
 
 def draws_sections(results: Sequence[DrawsResult], word: str, scope: Scope | None = None) -> list[Section]:
-    found = [pair for result in results for pair in _components(result)]
-    if not found or found[0][0].draws.shape[1] < 8:
+    """Pictures of whatever failed, and then a table and figures of the draws beside their claims.
+
+    Parameters
+    ----------
+    results
+        The checks of draws.
+    word
+        What to call the distributions under test: "exact" or "claimed".
+    scope
+        Says which checks saw only some of the rows.
+    """
+    by_name = {result.check.name: result for result in results}
+    found = {name: components_of(result) for name, result in by_name.items()}
+    components = [component for group in found.values() for component in group]
+    if not components or components[0].draws.shape[1] < _SHORTEST_CHAIN:
         return []
-    table = _summary([component for component, _ in found], [exact for _, exact in found], word)
-    varied = [c for c, _ in found if c.quantiles[3] > c.quantiles[1] and np.ptp(c.draws) > 0]
-    blocks: list[Block] = [table, *_pictures(varied, word)]
-    groups = {result.check.name: _bounds(result) for result in results if result.bounds}
-    if groups:
-        tolerance = next(result.check.measures["tolerance"] for result in results if result.bounds)
-        how = (
-            "Each bar is the range of errors that the draws leave possible in one quantity, as draws less claim. "
-            "Agreement needs every bar inside the grey band."
-        )
-        blocks.append(Picture("Errors against their tolerance", how, partial(figures.errors, groups, tolerance)))
-    return [Section(f"Draws beside the {word} answer", blocks)]
-
-
-def _components(result: DrawsResult) -> Iterator[tuple[Component, tuple[float, float]]]:
-    """Some components of each variable, each with its exact mean and sd."""
-    claim, simulated = result.claim, None
-    for name in claim.parts:
-        draws, labels = result.values[name], claim.labels(name)
-        draws, law = draws.reshape(*draws.shape[:2], -1), claim.known_laws.get(name)
-        if law is None:
-            simulated = simulated or claim.sample(4000, np.random.default_rng(0))
-            mean, sd = simulated[name].mean(axis=0), simulated[name].std(axis=0)
-            quantiles, knots = np.quantile(simulated[name], PROBABILITIES, axis=0), None
-            labels = [f"{label} (claim simulated)" for label in labels]
-        else:
-            mean, sd, quantiles, knots = law.mean, law.sd, law.quantiles(PROBABILITIES), _knots(law)
-        for j in np.arange(len(labels))[spread(len(labels), _TABLE_PLACES if name in ("f", "y_new") else _TABLE_ROWS)]:
-            curve = None
-            if knots is not None and (np.diff(knots[:, j]) > 0).all():
-                curve = (knots[1:, j] + knots[:-1, j]) / 2, np.diff(_CURVE) / np.diff(knots[:, j])
-            yield Component(labels[j], draws[..., j], quantiles[:, j], curve), (mean[j], sd[j])
-
-
-def _knots(law: KnownLaw) -> Array | None:
-    return None if law.is_discrete else law.quantiles(_CURVE)
-
-
-def _summary(components: Sequence[Component], exact: Sequence[tuple[float, float]], word: str) -> Table:
-    import xarray as xr
-    from arviz_stats import summary
-
-    posterior = xr.Dataset({"v": (("chain", "draw", "item"), np.stack([c.draws for c in components], axis=-1))})
-    with np.errstate(all="ignore"):
-        table = summary(xr.DataTree.from_dict({"posterior": posterior}), round_to="none")
-    rows = [
-        [
-            c.label,
-            mean,
-            row.mean,
-            sd,
-            row.sd,
-            float(f"{row.mcse_mean:.2g}"),
-            np.round(row.ess_bulk),
-            round(row.r_hat, 3),
-        ]
-        for c, (mean, sd), row in zip(components, exact, table.itertuples(), strict=True)
+    faulty = at_fault([result.check for result in results])
+    sections = [
+        failure_section(check, list(_failure(by_name[check.name], found[check.name], word)))
+        for check in faulty[:_FAILURES]
     ]
-    columns = "quantity", f"{word} mean", "mean", f"{word} sd", "sd", "MCSE of mean", "bulk ESS", "R-hat"
-    return Table(columns, rows, f"ArviZ's summary beside the {word} values")
+    total = sum(map(count_components, results))
+    chain = next((check.culprit.chain for check in faulty if check.culprit), None)
+    blocks: list[Block] = [
+        *_subsets(results, scope or Scope(), word),
+        *_pictures(components, total, chain, word),
+        *_errors(results),
+        _summary(some(components, _TABLE_ROWS), total, word),
+    ]
+    return [*sections, Section(f"Draws beside the {word} answer", blocks)]
 
 
-def _pictures(components: Sequence[Component], word: str) -> Iterator[Picture]:
-    if not components:
-        return
-    if smooth := [c for c in components if c.curve is not None and np.ptp(c.draws, axis=1).all()]:
-        shown = [smooth[i] for i in np.arange(len(smooth))[spread(len(smooth), 4)]]
-        how = "The dashed line, estimated from the draws, should follow the edge of the shaded density."
-        yield Picture("Densities", how, partial(figures.densities, shown, word))
-    shown = [components[i] for i in np.arange(len(components))[spread(len(components), 14)]]
-    how = "Each line should end where its pale bar does, and its thick part where the darker bar does."
-    yield Picture("Intervals", how, partial(figures.forest, shown, word))
-    step = max(1, components[0].draws.shape[1] // 200)
-    shown = [c._replace(draws=c.draws[:4, ::step]) for c in (components[0], components[-1])[: len(components)]]
+def rank_sections(labels: Sequence[str], ranks: Array, culprit: str | None = None) -> list[Section]:
+    """The picture of a calibration.
+
+    Parameters
+    ----------
+    labels
+        A name for each quantity.
+    ranks
+        Axes (quantity, replication): fractions that are uniform if the inference is right.
+    culprit
+        The label that failed, which comes first. The others shown are the least uniform.
+    """
+    uneven = np.abs(np.sort(ranks) - np.linspace(0, 1, ranks.shape[1])).max(axis=1)
+    shown = sorted(range(len(labels)), key=lambda i: (labels[i] != culprit, -uneven[i]))[:_RANKS]
+    how = (
+        "Each line is the share of ranks below a value (their ECDF), less the share that uniform ranks would have. It "
+        "should stay in its envelope. A hump means a biased posterior, and a wave one that is too narrow or too wide."
+    )
+    if len(shown) < len(labels):
+        how += f" The {len(shown)} least uniform of {len(labels):,} quantities are shown."
+    draw = partial(figures.rank_ecdfs, [labels[i] for i in shown], ranks[shown], culprit)
+    return [Section("Ranks of the truth among the draws", [Picture("Calibration", how, draw)])]
+
+
+def _share(shown: int, total: int, things: str = "quantities") -> str:
+    return f" {shown:,} of the {total:,} {things} {'is' if shown == 1 else 'are'} shown." if shown < total else ""
+
+
+def _subsets(results: Sequence[DrawsResult], scope: Scope, word: str) -> Iterator[str]:
+    subsets = {}
+    for check in (result.check for result in results):
+        if check.measures.get("rows", 0) < check.measures.get("rows_in_all", 0):
+            subsets[check.name] = f"{check.measures['rows']:,} of the {check.measures['rows_in_all']:,} rows"
+        if check.name in scope.subsets:
+            subsets[check.name] = scope.subsets[check.name]
+    for subset in dict.fromkeys(subsets.values()):
+        yield (
+            f"The draws and the {word} values in this section are both given only {subset}. They test the method, and "
+            "are not the estimates from all the data."
+        )
+
+
+def _failure(result: DrawsResult, components: Sequence[Component], word: str) -> Iterator[Picture]:
+    """The chain, the pair or the quantity that a check blames."""
+    check, culprits = result.check, [c for c in components if c.is_culprit and np.isfinite(c.draws).any()]
+    assert check.culprit is not None
+    labels, chain = [c.label for c in culprits], check.culprit.chain
+    if chain is not None or (culprits and check.status is not Status.FAILED):
+        yield _chains(culprits[:1] or components[:1], chain, word)
+    elif len(culprits) > 1:
+        how = "The two clouds should have the same place, size and tilt."
+        draw = partial(figures.pair, culprits[:2], simulated_from_claim(result, labels[:2]))
+        yield Picture(f"{listed(labels[:2])} together", how, draw)
+    elif culprits:
+        simulated = simulated_from_claim(result, labels)[0] if culprits[0].curve is None else None
+        how = "The histogram of the draws should follow the line."
+        yield Picture(f"The draws of {labels[0]}", how, partial(figures.histogram, culprits[0], simulated, word))
+
+
+def _chains(components: Sequence[Component], culprit: int | None, word: str, remark: str = "") -> Picture:
+    count = len(components[0].draws)
+    chains = list(range(min(count, _COLOURED_CHAINS if culprit is None else _GREY_CHAINS)))
+    if culprit is not None and culprit not in chains:
+        chains[-1] = culprit
     how = "Healthy chains overlap, without drift or flat stretches, and pass the two lines one time in twenty."
-    yield Picture("Chains", how, partial(figures.traces, shown, step, word))
+    how += remark + _share(len(chains), count, "chains")
+    title = "Chains" if culprit is None else f"Chain {culprit} among the others"
+    return Picture(title, how, partial(figures.traces, components, chains, culprit, word))
 
 
-def _bounds(result: DrawsResult) -> dict[str, Array]:
-    """The bounds of each kind; where there are too many to see, the worst."""
-    found = {}
-    for kind in ("mean", "sd"):
-        bounds = [bound for bound in result.bounds if bound.kind == kind]
-        kept = np.sort(np.argsort([-bound.worst for bound in bounds])[:_MAX_BOUNDS])
-        found[kind] = np.array([bounds[i][2:] for i in kept])
-    return found
+def _pictures(components: Sequence[Component], total: int, chain: int | None, word: str) -> Iterator[Picture]:
+    varied = [c for c in components if c.varies]
+    # ArviZ cannot estimate a density from a chain that never moves.
+    if shown := some([c for c in varied if c.curve is not None and np.ptp(c.draws, axis=1).all()], _DENSITIES):
+        how = "The dashed line, estimated from the draws, should follow the edge of the shaded density."
+        how += _share(len(shown), total)
+        yield Picture("Densities", how, partial(figures.densities, shown, word), phone_columns=2)
+    if shown := some(varied, _INTERVALS):
+        how = "Each line should end where its bar does, and its thick part where the bar's inner part does."
+        if simulated := [c.label for c in shown if c.is_simulated]:
+            how += f" The bars of {listed(simulated)} are simulated from the claim."
+        yield Picture("Intervals", how + _share(len(shown), total), partial(figures.intervals, shown, word))
+    # A chain at fault is drawn at the top of the page.
+    if chain is None and (shown := some(varied, _TRACES)):
+        yield _chains(shown, None, word, _share(len(shown), total))
+
+
+def _errors(results: Sequence[DrawsResult]) -> Iterator[Picture]:
+    bounded = [result for result in results if result.bounds and "tolerance" in result.check.measures]
+    if not bounded:
+        return
+    tolerance = bounded[0].check.measures["tolerance"]
+    rows = [row for result in bounded for row in _error_rows(result, tolerance)]
+    shown = sorted(rows, key=lambda row: (not row.is_culprit, -row.worst))[:_ERRORS]
+    how = (
+        "Each bar is the range of errors that the draws leave possible, as draws less claim. Agreement needs every "
+        "bar inside the grey band."
+    )
+    if any("given" in row.label for row in shown):
+        how += ' "Given others" is what is left of a quantity once those before it are known.'
+    if len(shown) < len(rows):
+        how += f" The {len(shown)} of {len(rows):,} that reach furthest are shown."
+    yield Picture("Errors against their tolerance", how, partial(figures.errors, shown, tolerance))
+
+
+def _error_rows(result: DrawsResult, tolerance: Mapping[str, float]) -> list[ErrorRow]:
+    errors: dict[str, dict[str, Array]] = {}
+    # Where a quantity is bounded on two scales, the wider bound comes last and stays.
+    for bound in sorted(result.bounds, key=lambda bound: bound.worst):
+        if np.isfinite(bound.worst):
+            ends = np.array([bound.estimate, bound.low, bound.high]) / tolerance[bound.kind]
+            errors.setdefault(bound.label, {})[bound.kind] = ends
+    culprits = result.check.culprit.labels if result.check.culprit else ()
+    return [ErrorRow(label, kinds, label in culprits) for label, kinds in errors.items()]
+
+
+def _summary(components: Sequence[Component], total: int, word: str) -> Table:
+    draws = np.stack([c.draws for c in components])
+    with np.errstate(all="ignore"):
+        diagnostics = array_stats.mcse(draws), array_stats.ess(draws, method="bulk"), array_stats.rhat(draws)
+        rows = [_summary_row(*row) for row in zip(components, *diagnostics, strict=True)]
+    note = (
+        "MCSE is the Monte Carlo standard error of the draws' mean. ESS is the number of independent draws that they "
+        "are worth. R-hat is near 1 when the chains agree with each other. All three are ArviZ's."
+    )
+    if any(c.is_simulated for c in components):
+        note += f" A value with ≈ is not exact, but comes from {SIMULATED_DRAWS:,} draws simulated from the claim."
+    columns = "quantity", f"{word} mean", "draws' mean", f"{word} sd", "draws' sd", "MCSE", "ESS", "R-hat"
+    marked = [i for i, c in enumerate(components) if c.is_culprit]
+    return Table(columns, rows, "The numbers", note=note + _share(len(rows), total), marked=marked)
+
+
+def _summary_row(component: Component, mcse: float, ess: float, rhat: float) -> list[Cell]:
+    draws = component.draws
+    scale = component.sd if 0 < component.sd < np.inf else draws.std()
+    numbers = [component.mean, draws.mean(), component.sd, draws.std(ddof=1), mcse]
+    mean, drawn_mean, sd, drawn_sd, error = rounded_alike(numbers, scale)
+    if component.is_simulated:
+        # The simulation's own error is about a hundredth of the sd.
+        mean, sd = (Numeral(f"≈{text}") for text in rounded_alike([component.mean, component.sd], scale, digits=2))
+    health = [
+        Numeral(f"{value:{form}}") if np.isfinite(value) else None for value, form in ((ess, ",.0f"), (rhat, ".3f"))
+    ]
+    return [component.label, mean, drawn_mean, sd, drawn_sd, error, *health]

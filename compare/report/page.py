@@ -1,106 +1,131 @@
-"""Self-contained HTML. Jinja escapes all text, and figures are images, in which nothing can run."""
+"""A report as one self-contained page."""
 
-import base64
-import io
-import json
-import re
-from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-import jinja2
-from latex2mathml.converter import convert
 from markupsafe import Markup
 
-from compare.document.blocks import Picture, Section, Table
-from compare.document.text import cell_text, is_number
-from compare.plots.style import style
-from compare.report.folder import locked, write_files
+from compare.checks.outcome import Outcome, Status
+from compare.document.blocks import Block, Code, Maths, Picture, Placement, Section, Table
+from compare.document.numbers import Numeral
+from compare.document.text import listed
+from compare.report.content import ReportContent
+from compare.report.failures import profile_sections
+from compare.report.formulas import mathml as mathml
+from compare.report.images import Image, render_picture
+from compare.report.index import write_index as write_index
+from compare.report.markup import highlighted, table_html
+from compare.report.markup import template as template
 from compare.report.record import versions
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from compare.report.report import Report
-
-
-def mathml(latex: str, display: str = "block") -> Markup:
-    # latex2mathml writes an ASCII tilde for \sim, a prime that floats too high, and no space after \log.
-    return Markup(
-        convert(re.sub(r"\\log(?= [A-Za-z\d\\|])", r"\\log\\,", latex.replace("'", "′")), display=display)
-        .replace("<mi>&#x0007E;</mi>", "<mo>∼</mo>")
-        .replace("&#x0007E;</mo>", "∼</mo>")
-    )
+MODEL_TITLE = "The model"
+_SHORT_MODEL = 14  # In lines. A longer one would push the contents off the first screen, and so stands further down.
+_RUN_HEADINGS = {"draws": "draws a chain", "tune": "warm-up", "target_accept": "target acceptance"}
 
 
-@cache
-def template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("compare.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"cell": cell_text, "mathml": mathml}
-    environment.tests["numeric"] = is_number
-    return environment.get_template(name)
+def image_uri(figure: object) -> str:
+    from compare.report.images import _svg
+
+    return _svg(figure)  # type: ignore[arg-type]
 
 
-def image_uri(figure: "Figure", kind: str = "svg", dpi: int = 130) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=dpi, metadata={"Date": None, "Creator": None} if kind == "svg" else None)
-    return f"data:image/{'svg+xml' if kind == 'svg' else kind};base64,{base64.b64encode(content.getvalue()).decode()}"
-
-
-def render(draw: Callable[[], "Figure"]) -> str:
-    with style():
-        return image_uri(draw())
-
-
-def sections_of(report: "Report") -> list[Section]:
-    sections = [section for part in report.findings for section in part.sections()]
-    sampling = report.record.get("sampling", {})
-    runs = sampling.get("runs", [])
-    made = [
-        ["seed", str(sampling.get("seed", 0))],
-        *([["sampler", sampling["sampler"]]] if runs else []),
-        *versions().items(),
-    ]
-    blocks = [
-        Table(["setting", "value"], made),
-        Table(["stage", "seconds"], [[stage, round(seconds, 2)] for stage, seconds in report.timings.items()]),
-        Table(list(runs[0]) if runs else [], [[str(v) for v in run.values()] for run in runs], "Runs of NUTS"),
-    ]
-    return [*sections, Section("Seeds, versions and timings", [table for table in blocks if table.rows])]
+def sections_of(report: ReportContent) -> list[Section]:
+    """Every section of the page, in order. This computes what the figures show, but draws nothing."""
+    found = [*profile_sections(report.checks), *(section for part in report.findings for section in part.sections())]
+    found += [_checks(report), _notes(report), _long_model(report), _appendix(report)]
+    merged: dict[str, Section] = {}
+    for section in sorted(found, key=lambda section: section.placement):
+        earlier = merged.get(section.title)
+        merged[section.title] = replace(earlier, blocks=[*earlier.blocks, *section.blocks]) if earlier else section
+    return [section for section in merged.values() if section.blocks]
 
 
 def pictures(sections: Sequence[Section]) -> list[Picture]:
+    """The pictures in these sections, in order."""
     return [block for section in sections for block in section.blocks if isinstance(block, Picture)]
 
 
-def report_html(report: "Report") -> str:
+def report_html(report: ReportContent) -> str:
+    """The whole page."""
     sections = sections_of(report)
-    return filled(report, sections, [render(picture.draw) for picture in pictures(sections)])
+    return filled(report, sections, [render_picture(picture) for picture in pictures(sections)])
 
 
-def filled(report: "Report", sections: Sequence[Section], images: Sequence[str]) -> str:
-    """The page, given the rendering of each of its pictures."""
-    sources = dict(zip(map(id, pictures(sections)), images, strict=True))
-    return template("report.html").render(report=report, sections=sections, source=lambda block: sources[id(block)])
+def filled(report: ReportContent, sections: Sequence[Section], images: Sequence[Image]) -> str:
+    """The whole page, given an image for each of its pictures."""
+    unused = iter(images)
+    bodies = {section.title: [_html(block, report, unused) for block in section.blocks] for section in sections}
+    model_title = "" if _has_short_model(report) else MODEL_TITLE
+    return template("report.html").render(report=report, sections=bodies, model_title=model_title)
 
 
-def notebook_html(report: "Report") -> str:
+def notebook_html(report: ReportContent) -> str:
     """The verdict, with the whole page folded away in a frame that keeps its styles to itself."""
     return template("notebook.html").render(report=report, page=report_html(report))
 
 
-def write_index(folder: Path) -> Path:
-    """A page that lists every report in the folders under ``folder``."""
-    with locked(folder):
-        records: dict[str, Any] = {}
-        for path in sorted(folder.glob("*/report.json")):
-            if (path.parent / ".conjugacy.json").exists() and (path.parent / "report.html").exists():
-                try:
-                    records[path.parent.name] = json.loads(path.read_bytes())
-                except ValueError:
-                    continue
-        write_files(folder, {"index.html": template("index.html").render(records=records).encode()})
-    return folder / "index.html"
+def _html(block: Block, report: ReportContent, images: Iterator[Image]) -> Markup:
+    reasons = report.scope.not_checked
+    match block:
+        case Table():
+            return table_html(block, reasons.get(block.key, ""))
+        case Picture():
+            context = {"picture": block, "image": next(images), "not_checked": reasons.get(block.key, "")}
+            return Markup(template("picture.html").render(context))
+        case Maths():
+            return mathml(block.latex)
+        case Code():
+            return highlighted(block.source)
+    return Markup(template("paragraph.html").render(text=block, not_checked=report.why_not_checked(block)))
+
+
+def _checks(report: ReportContent) -> Section:
+    failed = [i for i, check in enumerate(report.checks) if check.status is Status.FAILED]
+    blocks = [replace(report.table, marked=failed), _methods(report.checks)]
+    return Section("The checks", [table for table in blocks if table.rows], Placement.CHECKS)
+
+
+def _methods(checks: Sequence[Outcome]) -> Table:
+    """Checks that work alike are explained once."""
+    names: dict[str, list[str]] = {}
+    for check in checks:
+        if check.method:
+            names.setdefault(check.method, []).append(check.name)
+    rows = [[_together(alike), method] for method, alike in names.items()]
+    return Table(["check", "what it does"], rows, "How the checks work")
+
+
+def _together(names: Sequence[str]) -> str:
+    """ "Draws: function" and "Draws: parameters" are both "Draws"."""
+    return names[0] if len(names) == 1 else listed(list(dict.fromkeys(name.partition(":")[0] for name in names)))
+
+
+def _notes(report: ReportContent) -> Section:
+    return Section("Notes", report.notes[len(report.warnings) :], Placement.CHECKS)
+
+
+def _has_short_model(report: ReportContent) -> bool:
+    return len(report.scope.model.splitlines()) <= _SHORT_MODEL
+
+
+def _long_model(report: ReportContent) -> Section:
+    blocks: list[Block] = ["This is what the claim was held against:", Code(report.scope.model)]
+    return Section(MODEL_TITLE, [] if _has_short_model(report) else blocks, Placement.MODEL)
+
+
+def _appendix(report: ReportContent) -> Section:
+    sampling = next((part.record["sampling"] for part in report.findings if "sampling" in part.record), {})
+    runs = sampling.get("runs", [])
+    settings = [["seed", str(sampling.get("seed", 0))]]
+    if runs:
+        settings.append(["sampler", sampling["sampler"]])
+    blocks = [
+        Table(
+            [_RUN_HEADINGS.get(key, key) for key in (runs[0] if runs else ())],
+            [[Numeral(value) if key == "seed" else value for key, value in run.items()] for run in runs],
+            "Runs of NUTS",
+        ),
+        Table(["setting", "value"], [*settings, *versions().items()]),
+        Table(["stage", "seconds"], [[stage, Numeral(f"{time:.2f}")] for stage, time in report.timings.items()]),
+    ]
+    return Section("Seeds, versions and timings", [table for table in blocks if table.rows], Placement.APPENDIX)

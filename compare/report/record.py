@@ -7,46 +7,63 @@ from enum import Enum
 from functools import cache
 from importlib.metadata import version
 from platform import python_version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from compare.document.blocks import Findings
+
 if TYPE_CHECKING:
-    from compare.document.blocks import Findings
+    from xarray import DataTree
 
 FORMAT = 1
 
 
 @cache
 def versions() -> dict[str, str]:
+    """The versions of Python and of the packages on which a result depends."""
     names = "conjugacy", "numpy", "scipy", "pymc", "nutpie", "arviz-stats"
     return {"python": python_version()} | {name: version(name) for name in names}
 
 
-def stamped(title: str, findings: Iterable["Findings"], verdict: Mapping[str, Any]) -> dict[str, Any]:
-    record = {"format": FORMAT, "title": title, **verdict, "rows_used": None, "log_evidence": None, "notes": []}
-    for part in findings:
-        record |= {**part.record, "notes": [*record["notes"], *part.warnings, *part.notes]}
-    return record | {"versions": versions()}
+def stamped(title: str, findings: Iterable[Findings], verdict: Mapping[str, object]) -> dict[str, object]:
+    """A whole record: the format, the title, the ``verdict``'s entries, those of the findings, and the versions."""
+    parts = list(findings)
+    warnings = [warning for part in parts for warning in part.warnings]
+    notes = [*warnings, *(note for part in parts for note in part.notes)]
+    record = {"format": FORMAT, "title": title, **verdict, "rows_used": None, "log_evidence": None}
+    for part in parts:
+        record |= part.record
+    return record | {"warnings": warnings, "notes": notes, "versions": versions()}
 
 
-def plain(value: Any) -> Any:
-    """``value`` in JSON's own types. NaN becomes null, and infinity the text "inf" or "-inf"."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value.value if isinstance(value, Enum) else "a Python function" if callable(value) else value
+def plain_record(record: Mapping[str, object]) -> dict[str, object]:
+    """``record`` in JSON's own types. NaN becomes null, and infinity the text "inf" or "-inf"."""
+    return {str(key): _plain(value) for key, value in record.items()}
 
 
-def record_bytes(record: Mapping[str, Any]) -> bytes:
-    return (json.dumps(plain(record), indent=1, allow_nan=False) + "\n").encode()
+def _plain(value: object) -> object:
+    match value:
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case Mapping():
+            return plain_record(value)
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case float() if not math.isfinite(value):
+            return None if math.isnan(value) else str(value)
+        case Enum():
+            return value.value
+        case str():
+            return str(value)
+    return "a Python function" if callable(value) else value
 
 
-def netcdf_bytes(draws: Any) -> dict[str, bytes]:
-    """draws.nc, if there are draws."""
+def record_bytes(record: Mapping[str, object]) -> bytes:
+    """The content of report.json."""
+    return (json.dumps(plain_record(record), indent=1, allow_nan=False) + "\n").encode()
+
+
+def netcdf_bytes(draws: "DataTree | None") -> dict[str, bytes]:
+    """The content of draws.nc by that name, if there are draws."""
     return {} if draws is None else {"draws.nc": bytes(draws.to_netcdf(engine="h5netcdf"))}

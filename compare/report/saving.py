@@ -15,7 +15,8 @@ from typing import Self, TypeVar
 
 from compare.document.blocks import Section
 from compare.report.folder import write_files
-from compare.report.page import filled, pictures, render, sections_of
+from compare.report.images import Image, render_picture
+from compare.report.page import filled, pictures, sections_of
 from compare.report.record import netcdf_bytes
 from compare.report.report import Report
 
@@ -29,7 +30,7 @@ class _Pending:
     folder: Path
     sections: list[Section]
     draws_file: Future[dict[str, bytes]]
-    images: list[Future[str]]
+    images: list[Future[Image]]
 
     @property
     def is_drawn(self) -> bool:
@@ -75,7 +76,7 @@ class ReportSaver:
             self._pending.pop(0).write()
         sections = sections_of(report)
         draws_file = self._start(partial(netcdf_bytes, report.draws))
-        images = [self._start(partial(render, picture.draw)) for picture in pictures(sections)]
+        images = [self._start(partial(render_picture, picture)) for picture in pictures(sections)]
         self._pending.append(_Pending(report, folder, sections, draws_file, images))
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

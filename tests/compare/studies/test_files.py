@@ -39,7 +39,7 @@ def test_a_table_with_awkward_names_gives_a_whole_report_that_reruns_elsewhere(c
     assert set(saved) == {"report.html", "report.json", "study.toml", "draws.nc", "predictions.csv"}
     page = saved["report.html"].decode()
     assert "<script" not in page
-    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
     figures = [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall(r'base64,([^"]+)', page)]
     assert set(names) <= {text for figure in figures for text in figure.itertext()}
     with xr.open_datatree(tmp_path / "out/draws.nc") as draws:
