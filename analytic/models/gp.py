@@ -18,8 +18,10 @@ from analytic.solvers import state_space
 from analytic.solvers.dense import DenseSolution
 from analytic.solvers.solution import Solution
 
-STATE_SPACE_PAYS_FROM = 2500
-"""Rows from which the linear-time solver beats the dense one even after loading its compiled code."""
+STATE_SPACE_PAYS_FROM = 150
+"""Rows from which the linear-time solver is some three times faster than the dense one."""
+
+_DENSE_PRIOR_UP_TO = 2500  # Inputs. A prior needs no solve, so the linear-time solver pays only for its draws.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -101,7 +103,7 @@ class GaussianProcess(KnownNoiseModel):
         if self.observed is not None:
             self.observed.require_same_inputs(at)
             shift, spread = self._solution.function(at)
-        elif self._uses_state_space(at):
+        elif self._uses_state_space(at, _DENSE_PRIOR_UP_TO):
             shift, spread = self.solve(at[:0], np.empty(0), np.empty(0), linear_time=True).function(at)
         else:
             shift = np.zeros(len(at))
@@ -140,9 +142,9 @@ class GaussianProcess(KnownNoiseModel):
         solution = solver(self.covariance, x, y - self.mean if self.mean else y, noise)
         return solution if self.mean_sd is None else _WithUnknownMean(solution)
 
-    def _uses_state_space(self, x: Array) -> bool:
+    def _uses_state_space(self, x: Array, pays_from: int = STATE_SPACE_PAYS_FROM) -> bool:
         if self.solver == "auto":
-            return len(x) >= STATE_SPACE_PAYS_FROM and state_space.applies(self.kernel, x)
+            return len(x) >= pays_from and state_space.applies(self.kernel, x)
         return self.solver == "state_space"
 
     @cached_property

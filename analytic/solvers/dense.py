@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from analytic.distributions.covariances import Covariance, Deferred
-from analytic.inputs import EPSILON, Array, InputError
+from analytic.inputs import Array, InputError
 from analytic.kernels import Kernel, Values, row_blocks
-from analytic.solvers.solution import singular
+from analytic.solvers.solution import SINGULAR_BELOW, singular
 
 MAX_ROWS = 30_000
 _ALWAYS_FITS = 5000  # Rows, on any machine.
@@ -69,7 +69,7 @@ class DenseSolution:
         for part in row_blocks(count, count):
             matrix[part, part.start :] = kernel.block(x[part], x[part.start :])
         matrix.ravel()[:: count + 1] += noise**2
-        floor = 4 * EPSILON * matrix.diagonal()
+        floor = SINGULAR_BELOW * matrix.diagonal()
         self._lower, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
         if failed or not (self._lower.diagonal() ** 2 > floor).all():
             raise singular()

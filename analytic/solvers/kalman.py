@@ -18,7 +18,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from analytic.inputs import Array
+from analytic.inputs import EPSILON, Array
+from analytic.solvers.solution import SINGULAR_BELOW
 
 PerState: TypeAlias = tuple[float, ...]
 Loop = TypeVar("Loop", bound=Callable[..., object])
@@ -39,6 +40,13 @@ def _inlined(loop: Loop) -> Loop:
 
 
 @_inlined
+def _scratch(size: int) -> tuple[Array, Array, Array, Array, Array]:
+    """Three matrices and two vectors. In one allocation, the compiler can see that they do not overlap."""
+    rows = np.zeros((3 * size + 2, size))
+    return rows[:size], rows[size : 2 * size], rows[2 * size : 3 * size], rows[3 * size], rows[3 * size + 1]
+
+
+@_inlined
 def _fill_step(step: Array, gap: float, rates: PerState, readout: PerState) -> None:
     """The state's transition A across a gap, which is upper triangular."""
     size = len(readout)
@@ -50,12 +58,18 @@ def _fill_step(step: Array, gap: float, rates: PerState, readout: PerState) -> N
 
 
 @_inlined
-def _step_forward(step: Array, vector: Array, matrix: Array, work: Array, size: int) -> None:
-    """v ← Av and M ← AMAᵀ, for a symmetric M."""
+def _step_vector(step: Array, vector: Array, size: int) -> None:
+    """v ← Av."""
     for i in range(size):
         vector[i] *= step[i, i]
         for k in range(i + 1, size):
             vector[i] += step[i, k] * vector[k]
+
+
+@_inlined
+def _step_covariance(step: Array, matrix: Array, work: Array, size: int) -> None:
+    """M ← AMAᵀ, for a symmetric M."""
+    for i in range(size):
         for j in range(i, size):
             total = step[i, i] * matrix[i, j]
             for k in range(i + 1, size):
@@ -108,19 +122,30 @@ def forward(
     row's state, followed by the state's mean as one more column.
     """
     size = len(readout)
-    step, explained, work = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
-    state, gain = np.zeros(size), np.zeros(size)
+    step, explained, work, state, gain = _scratch(size)
     misfit, log_det, product = 0.0, 0.0, 1.0
+    precision, innovation = 0.0, 0.0
+    rounding = 0.0
+    for i in range(size):
+        rounding += SINGULAR_BELOW * readout[i] * stationary_gain[i]
     for row in range(len(x)):
         _fill_step(step, x[row] - x[max(row - 1, 0)], rates, readout)
-        _step_forward(step, state, explained, work, size)
+        _step_covariance(step, explained, work, size)
+        _step_vector(step, state, size)
+        _step_vector(step, gain, size)
+        # The row before is taken in after the step, so that the step need not wait for that row's division.
+        for i in range(size):
+            state[i] += gain[i] * innovation * precision
+            for j in range(size):
+                explained[i, j] += gain[i] * gain[j] * precision
         mean, variance = 0.0, noise[row] ** 2
         for i in range(size):
-            gain[i] = stationary_gain[i]
+            unexplained = stationary_gain[i]
             for j in range(size):
-                gain[i] -= explained[i, j] * readout[j]
+                unexplained -= explained[i, j] * readout[j]
+            gain[i] = unexplained
             mean += readout[i] * state[i]
-            variance += readout[i] * gain[i]
+            variance += readout[i] * unexplained
         if len(means):
             means[row] = mean
             for i in range(size):
@@ -130,18 +155,14 @@ def forward(
                 moments[row, i, size] = state[i]
                 for j in range(size):
                     moments[row, i, j] = explained[i, j]
-        if not variance > 0:
+        if not variance > rounding:
             return np.nan, np.nan
+        precision, innovation = 1 / variance, y[row] - mean
         if variance < np.inf:
-            precision, innovation = 1 / variance, y[row] - mean
             misfit += innovation * innovation * precision
             product *= variance
             if not 1 / _PRODUCT_RANGE < product < _PRODUCT_RANGE:
                 log_det, product = log_det + np.log(product), 1.0
-            for i in range(size):
-                state[i] += gain[i] * innovation * precision
-                for j in range(size):
-                    explained[i, j] += gain[i] * gain[j] * precision
     return misfit, log_det + np.log(product)
 
 
@@ -178,17 +199,14 @@ def _take_in_row(
 @_compiled
 def backward(
     x: Array, innovations: Array, precisions: Array, gains: Array, rates: PerState, readout: PerState
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array]:
     """The Bryson-Frazier smoother.
 
-    Returns, for each row: K⁻¹y, K⁻¹'s diagonal, what it and the later rows add to its predicted mean, and the
-    vector whose product with its gain is its posterior variance.
+    Returns, for each row: K⁻¹y, K⁻¹'s diagonal, and what it and the later rows add to its predicted mean.
     """
     size, count = len(readout), len(x)
-    step, work = np.zeros((size, size)), np.zeros((size, size))
-    score, information = np.zeros(size), np.zeros((size, size))
+    step, information, work, score, _ = _scratch(size)
     alpha, diagonal, shift = np.empty(count), np.empty(count), np.zeros(count)
-    remainder = np.empty((count, size))
     for row in range(count - 1, -1, -1):
         gain = gains[row]
         _fill_step(step, x[min(row + 1, count - 1)] - x[row], rates, readout)
@@ -198,10 +216,7 @@ def backward(
         )
         for i in range(size):
             shift[row] += gain[i] * score[i]
-            remainder[row, i] = readout[i]
-            for k in range(size):
-                remainder[row, i] -= information[i, k] * gain[k]
-    return alpha, diagonal, shift, remainder
+    return alpha, diagonal, shift
 
 
 @_compiled
@@ -215,8 +230,7 @@ def gradient(
     t(rᵀFm − tr((rrᵀ − N)FE)) to the second.
     """
     size, count = len(readout), len(x)
-    step, work = np.zeros((size, size)), np.zeros((size, size))
-    score, information = np.zeros(size), np.zeros((size, size))
+    step, information, work, score, _ = _scratch(size)
     of_gain, of_rates, of_noise = np.zeros(size), np.zeros(size), np.empty(count)
     for row in range(count - 1, -1, -1):
         _fill_step(step, x[min(row + 1, count - 1)] - x[row], rates, readout)
@@ -238,29 +252,93 @@ def gradient(
     return of_gain, of_rates, of_noise
 
 
-@_compiled
-def links(
-    x: Array, precisions: Array, gains: Array, wanted: NDArray[np.intp], rates: PerState, readout: PerState
-) -> Array:
-    """For each ``wanted`` row, in order, how an error in the state carries to it from the wanted row before."""
-    size = len(readout)
-    step, result = np.zeros((size, size)), np.zeros((len(wanted), size, size))
-    for index in range(1, len(wanted)):
-        link = result[index]
+@_inlined
+def _multiply(left: Array, right: Array, product: Array, size: int) -> None:
+    for i in range(size):
+        for j in range(size):
+            total = 0.0
+            for k in range(size):
+                total += left[i, k] * right[k, j]
+            product[i, j] = total
+
+
+@_inlined
+def _regress(predicted: Array, cross: Array, filtered: Array, stationary: Array, size: int) -> None:
+    """Regress a state on the next one by Gaussian elimination, in place.
+
+    ``predicted`` is the next state's covariance, and ``cross`` its covariance with this state, which becomes the
+    transposed coefficients. ``filtered`` is this state's covariance, and becomes that of the residual.
+    """
+    for k in range(size):
+        # A direction with no variance left beyond rounding tells nothing.
+        inverse = 1 / predicted[k, k] if predicted[k, k] > EPSILON * stationary[k, k] else 0.0
         for i in range(size):
-            link[i, i] = 1.0
-        for row in range(wanted[index - 1], wanted[index]):
-            _fill_step(step, x[row + 1] - x[row], rates, readout)
             for j in range(size):
-                seen = 0.0
-                for i in range(size):
-                    seen += readout[i] * link[i, j]
-                for i in range(size):
-                    link[i, j] -= gains[row, i] * precisions[row] * seen
-                for i in range(size):
-                    link[i, j] *= step[i, i]
-                    for k in range(i + 1, size):
-                        link[i, j] += step[i, k] * link[k, j]
+                filtered[i, j] -= cross[k, i] * cross[k, j] * inverse
+        for i in range(k + 1, size):
+            ratio = predicted[k, i] * inverse
+            for j in range(size):
+                predicted[i, j] -= ratio * predicted[k, j]
+                cross[i, j] -= ratio * cross[k, j]
+        predicted[k, k] = inverse
+    for k in range(size - 1, -1, -1):
+        for j in range(size):
+            for i in range(k + 1, size):
+                cross[k, j] -= predicted[k, i] * cross[i, j]
+            cross[k, j] *= predicted[k, k]
+
+
+@_compiled
+def covariances(
+    x: Array,
+    precisions: Array,
+    gains: Array,
+    moments: Array,
+    stationary: Array,
+    wanted: NDArray[np.intp],
+    rates: PerState,
+    readout: PerState,
+    links: Array,
+) -> Array:
+    """The Rauch-Tung-Striebel smoother. The Bryson-Frazier form of a variance loses twice as many digits.
+
+    Returns, for each ``wanted`` row in increasing order, its state's posterior covariance with its function value.
+    Unless ``links`` is empty, it fills it with the transposed regression of each wanted state on the next.
+    """
+    size = len(readout)
+    scratch = np.zeros((6, size, size))
+    step, predicted, cross, filtered = scratch[0], scratch[1], scratch[2], scratch[3]
+    smoothed, work = scratch[4], scratch[5]
+    result, index = np.zeros((len(wanted), size)), len(wanted) - 1
+    for row in range(len(x) - 1, -1, -1):
+        if index < 0:
+            break
+        following = min(row + 1, len(x) - 1)
+        for i in range(size):
+            for j in range(size):
+                learned = gains[row, i] * gains[row, j] * precisions[row]
+                filtered[i, j] = stationary[i, j] - (moments[row, i, j] + learned)
+                predicted[i, j] = stationary[i, j] - moments[following, i, j]
+        if following > row:
+            _fill_step(step, x[following] - x[row], rates, readout)
+            _multiply(step, filtered, cross, size)
+            _regress(predicted, cross, filtered, stationary, size)
+        _multiply(smoothed, cross, work, size)
+        for i in range(size):
+            for j in range(size):
+                smoothed[i, j] = filtered[i, j]
+                for k in range(size):
+                    smoothed[i, j] += cross[k, i] * work[k, j]
+        if len(links):
+            _multiply(links[index], cross, work, size)
+            for i in range(size):
+                for j in range(size):
+                    links[index, i, j] = work[i, j]
+        if row == wanted[index]:
+            for i in range(size):
+                for j in range(size):
+                    result[index, i] += smoothed[i, j] * readout[j]
+            index -= 1
     return result
 
 

@@ -3,8 +3,11 @@
 from typing import Protocol
 
 from analytic.distributions.covariances import Covariance
-from analytic.inputs import Array, SingularError
+from analytic.inputs import EPSILON, Array, SingularError
 from analytic.kernels import Values
+
+SINGULAR_BELOW = 4 * EPSILON
+"""A row whose variance given the earlier rows is a smaller fraction than this of its prior variance has no digits."""
 
 
 class Solution(Protocol):

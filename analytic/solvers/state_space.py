@@ -1,10 +1,12 @@
 """The exact linear-time solver for Matérn kernels, constants and their sums, on one input."""
 
 import math
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 
 from analytic.distributions.covariances import Covariance
@@ -63,7 +65,7 @@ def _unit_covariance(states: int) -> Array:
     drift = np.eye(states, k=1) - np.eye(states)
     driven = np.diag(np.eye(states)[-1])
     covariance = linalg.solve_continuous_lyapunov(drift, -driven)
-    return np.asarray(covariance / covariance[0, 0])
+    return np.asarray((covariance + covariance.T) / (2 * covariance[0, 0]))
 
 
 class _Process:
@@ -77,8 +79,17 @@ class _Process:
 
     @property
     def covariance(self) -> Array:
-        blocks = [term.amplitude**2 * _unit_covariance(term.states) for term in self.terms]
-        return np.asarray(linalg.block_diag(*blocks))
+        covariance = np.zeros((len(self.rates), len(self.rates)))
+        for term, states in self.layout():
+            covariance[states, states] = term.amplitude**2 * _unit_covariance(term.states)
+        return covariance
+
+    def layout(self) -> Iterator[tuple[_Term, slice]]:
+        """Each term, and where its states are."""
+        first = 0
+        for term in self.terms:
+            yield term, slice(first, first + term.states)
+            first += term.states
 
 
 class _Filtered:
@@ -107,7 +118,7 @@ class _Smoothed(_Filtered):
         from analytic.solvers import kalman
 
         super().__init__(process, rows, predictions=True)
-        self.alpha, self.diagonal, shift, self.remainder = kalman.backward(
+        self.alpha, self.diagonal, shift = kalman.backward(
             rows.x, self.innovations, self.precisions, self.gains, process.rates, process.readout
         )
         self.mean: Array = self.means + shift
@@ -147,7 +158,7 @@ class StateSpaceSolution:
 
     def function(self, at: Array) -> tuple[Array, Covariance]:
         covariance = _PosteriorCovariance(self._process, self._rows, at[:, 0])
-        return covariance.smoothed.mean[covariance.positions], covariance
+        return covariance.mean, covariance
 
     def duals(self) -> tuple[Array, Array]:
         smoothed = _Smoothed(self._process, self._rows)
@@ -164,13 +175,10 @@ class StateSpaceSolution:
             rows.x, seen.innovations, seen.precisions, seen.gains, seen.moments, process.rates, process.readout
         )
         slopes: Values = {}
-        first = 0
-        for term in process.terms:
-            states = slice(first, first + term.states)
+        for term, states in process.layout():
             slopes[term.path + "amplitude"] = 2 * float(of_gain[states] @ process.stationary_gain[states])
             if term.rate:
                 slopes[term.path + "lengthscale"] = -float(of_rates[states].sum())
-            first = states.stop
         return slopes, 2 * float((of_noise * rows.noise**2).sum())
 
 
@@ -184,26 +192,39 @@ class _PosteriorCovariance(Covariance):
         self._rows = _Rows(*(np.concatenate(columns)[order] for columns in zip(data, unseen, strict=True)))
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
-        self.positions = ranks[len(data.x) :]
-        self.smoothed = _Smoothed(process, self._rows)
+        self._positions = ranks[len(data.x) :]
+
+    @property
+    def mean(self) -> Array:
+        return _Smoothed(self._process, self._rows).mean[self._positions]
+
+    def _smooth(self, links: Array) -> Array:
+        from analytic.solvers import kalman
+
+        process, wanted = self._process, np.sort(self._positions)
+        seen = _Filtered(process, self._rows, predictions=True, moments=True)
+        history = self._rows.x, seen.precisions, seen.gains, seen.moments
+        return kalman.covariances(*history, process.covariance, wanted, process.rates, process.readout, links)
+
+    @cached_property
+    def _as_given(self) -> NDArray[np.intp]:
+        """Each input's rank among them, which puts sorted results back in the caller's order."""
+        return np.searchsorted(np.sort(self._positions), self._positions)
 
     @cached_property
     def variance(self) -> Array:
-        gains, remainder = self.smoothed.gains[self.positions], self.smoothed.remainder[self.positions]
-        return np.asarray(np.maximum(np.einsum("ij,ij->i", gains, remainder), 0.0))
+        variance = np.einsum("ij,j->i", self._smooth(np.empty((0, 0, 0))), self._process.readout)
+        return np.asarray(np.maximum(variance, 0.0)[self._as_given])
 
     @cached_property
     def matrix(self) -> Array:
-        from analytic.solvers import kalman
-
-        process, smoothed, wanted = self._process, self.smoothed, np.sort(self.positions)
-        links = kalman.links(self._rows.x, smoothed.precisions, smoothed.gains, wanted, process.rates, process.readout)
-        carried, lower = smoothed.gains[wanted], np.zeros((self.size, self.size))
-        for j, row in enumerate(wanted):
-            carried[:j] = carried[:j] @ links[j].T
-            lower[j, : j + 1] = carried[: j + 1] @ smoothed.remainder[row]
-        as_given = np.searchsorted(wanted, self.positions)
-        return (lower + np.tril(lower, -1).T)[np.ix_(as_given, as_given)]
+        readout = np.array(self._process.readout)
+        links = np.tile(np.eye(len(readout)), (self.size, 1, 1))
+        carried, upper = self._smooth(links), np.zeros((self.size, self.size))
+        for i in reversed(range(self.size)):
+            carried[i + 1 :] = carried[i + 1 :] @ links[i]
+            upper[i, i:] = carried[i:] @ readout
+        return (upper + np.triu(upper, 1).T)[np.ix_(self._as_given, self._as_given)]
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Through the covariance's factor, or where that costs more, by correcting prior draws (Matheron's rule)."""
@@ -221,5 +242,5 @@ class _PosteriorCovariance(Covariance):
             shocks = np.einsum("nij,nj->ni", roots, rng.standard_normal(values.shape))
             prior = kalman.propagate(steps, shocks) @ np.array(process.readout)
             noisy = prior + noise * rng.standard_normal(len(prior))
-            draw[:] = (prior - _Smoothed(process, rows._replace(y=noisy)).mean)[self.positions]
+            draw[:] = (prior - _Smoothed(process, rows._replace(y=noisy)).mean)[self._positions]
         return draws

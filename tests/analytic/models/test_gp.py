@@ -106,6 +106,15 @@ def test_an_unknown_mean_is_a_constant_added_to_the_covariance(solver, rng):
     assert gp.solve(x[:, None], y, np.full(30, 0.5)).misfit == pytest.approx(misfit)
 
 
+@pytest.mark.parametrize("solver", ["dense", "state_space"])
+def test_a_nearly_constant_function_keeps_the_digits_of_its_sd(solver, rng):
+    x, at = rng.uniform(0, 5, 200), [-1.0, 0.0, 2.0, 6.0]
+    gp = GaussianProcess(kernel=kernels.Matern52(lengthscale=1e13), noise_sd=1e-4, mean_sd=1.0, solver=solver)
+    function = gp.condition(x, np.ones(200)).function(at)
+    assert_allclose(function.sd, 1e-4 / np.sqrt(200), rtol=1e-3)
+    assert_allclose(function.cov, 1e-8 / 200, rtol=1e-3)
+
+
 def test_linear_time_draws_have_the_posterior_covariance(rng):
     x, at = rng.uniform(0, 10, 30), rng.uniform(0, 10, 1500)
     function = (
