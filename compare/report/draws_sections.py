@@ -10,7 +10,7 @@ from arviz_stats.base import array_stats
 from analytic.inputs import Array
 from compare.checks.draws import DrawsResult
 from compare.checks.outcome import Status
-from compare.document.blocks import Block, Cell, Picture, Scope, Section, Table
+from compare.document.blocks import Block, Cell, Picture, Section, Table
 from compare.document.numbers import Numeral, rounded_alike
 from compare.document.text import listed
 from compare.report import draws_figures as figures
@@ -54,7 +54,7 @@ def draws_tree(results: Sequence[DrawsResult], diverging: Array | None) -> "Data
     return xr.DataTree.from_dict(groups)
 
 
-def draws_sections(results: Sequence[DrawsResult], word: str, scope: Scope | None = None) -> list[Section]:
+def draws_sections(results: Sequence[DrawsResult], word: str) -> list[Section]:
     """Pictures of whatever failed, and then a table and figures of the draws beside their claims.
 
     Parameters
@@ -63,8 +63,6 @@ def draws_sections(results: Sequence[DrawsResult], word: str, scope: Scope | Non
         The checks of draws.
     word
         What to call the distributions under test: "exact" or "claimed".
-    scope
-        Says which checks saw only some of the rows.
     """
     by_name = {result.check.name: result for result in results}
     found = {name: components_of(result) for name, result in by_name.items()}
@@ -78,11 +76,12 @@ def draws_sections(results: Sequence[DrawsResult], word: str, scope: Scope | Non
     ]
     total = sum(map(count_components, results))
     chain = next((check.culprit.chain for check in faulty if check.culprit), None)
+    subsets = list(_subsets(results, word))
     blocks: list[Block] = [
-        *_subsets(results, scope or Scope(), word),
+        *subsets,
         *_pictures(components, total, chain, word),
         *_errors(results),
-        _summary(some(components, _TABLE_ROWS), total, word),
+        _summary(some(components, _TABLE_ROWS), total, word, is_subset=bool(subsets)),
     ]
     return [*sections, Section(f"Draws beside the {word} answer", blocks)]
 
@@ -115,18 +114,14 @@ def _share(shown: int, total: int, things: str = "quantities") -> str:
     return f" {shown:,} of the {total:,} {things} {'is' if shown == 1 else 'are'} shown." if shown < total else ""
 
 
-def _subsets(results: Sequence[DrawsResult], scope: Scope, word: str) -> Iterator[str]:
-    subsets = {}
-    for check in (result.check for result in results):
-        if check.measures.get("rows", 0) < check.measures.get("rows_in_all", 0):
-            subsets[check.name] = f"{check.measures['rows']:,} of the {check.measures['rows_in_all']:,} rows"
-        if check.name in scope.subsets:
-            subsets[check.name] = scope.subsets[check.name]
-    for subset in dict.fromkeys(subsets.values()):
-        yield (
-            f"The draws and the {word} values in this section are both given only {subset}. They test the method, and "
-            "are not the estimates from all the data."
-        )
+def _subsets(results: Sequence[DrawsResult], word: str) -> Iterator[str]:
+    sizes = [(result.check.measures.get("rows", 0), result.check.measures.get("rows_in_all", 0)) for result in results]
+    for rows, in_all in dict.fromkeys(sizes):
+        if rows < in_all:
+            yield (
+                f"The draws and the {word} values in this section are both given only {rows:,} of the {in_all:,} rows. "
+                "They test the method, and are not the estimates from all the data."
+            )
 
 
 def _failure(result: DrawsResult, components: Sequence[Component], word: str) -> Iterator[Picture]:
@@ -200,10 +195,15 @@ def _error_rows(result: DrawsResult, tolerance: Mapping[str, float]) -> list[Err
             ends = np.array([bound.estimate, bound.low, bound.high]) / tolerance[bound.kind]
             errors.setdefault(bound.label, {})[bound.kind] = ends
     culprits = result.check.culprit.labels if result.check.culprit else ()
-    return [ErrorRow(label, kinds, label in culprits) for label, kinds in errors.items()]
+    claim = result.claim
+    conditional = {label for name in claim.parts.keys() - claim.known_laws for label in claim.labels(name)}
+    return [
+        ErrorRow(f"{label} given others" if label in conditional else label, kinds, label in culprits)
+        for label, kinds in errors.items()
+    ]
 
 
-def _summary(components: Sequence[Component], total: int, word: str) -> Table:
+def _summary(components: Sequence[Component], total: int, word: str, *, is_subset: bool) -> Table:
     draws = np.stack([c.draws for c in components])
     with np.errstate(all="ignore"):
         diagnostics = array_stats.mcse(draws), array_stats.ess(draws, method="bulk"), array_stats.rhat(draws)
@@ -216,14 +216,15 @@ def _summary(components: Sequence[Component], total: int, word: str) -> Table:
         note += f" A value with ≈ is not exact, but comes from {SIMULATED_DRAWS:,} draws simulated from the claim."
     columns = "quantity", f"{word} mean", "draws' mean", f"{word} sd", "draws' sd", "MCSE", "ESS", "R-hat"
     marked = [i for i, c in enumerate(components) if c.is_culprit]
-    return Table(columns, rows, "The numbers", note=note + _share(len(rows), total), marked=marked)
+    caption = "The numbers, given only some of the rows" if is_subset else "The numbers"
+    return Table(columns, rows, caption, note=note + _share(len(rows), total), marked=marked)
 
 
 def _summary_row(component: Component, mcse: float, ess: float, rhat: float) -> list[Cell]:
     draws = component.draws
     scale = component.sd if 0 < component.sd < np.inf else draws.std()
     numbers = [component.mean, draws.mean(), component.sd, draws.std(ddof=1), mcse]
-    mean, drawn_mean, sd, drawn_sd, error = rounded_alike(numbers, scale)
+    mean, drawn_mean, sd, drawn_sd, error = rounded_alike(numbers, scale, digits=4)
     if component.is_simulated:
         # The simulation's own error is about a hundredth of the sd.
         mean, sd = (Numeral(f"≈{text}") for text in rounded_alike([component.mean, component.sd], scale, digits=2))
