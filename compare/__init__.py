@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from compare.running.run import pymc_model as pymc_model
     from compare.running.run import run as run
     from compare.running.run import sample as sample
+    from compare.running.step import check_step as check_step
 
 # Imported on first use, so that the command starts at once.
 _HOMES = {
@@ -40,6 +41,7 @@ _HOMES = {
     "check_conditionals": "running.conditionals",
     "check_draws": "running.draws",
     "check_posterior": "running.posterior",
+    "check_step": "running.step",
     "pymc_model": "running.run",
     "run": "running.run",
     "sample": "running.run",

@@ -614,8 +614,10 @@ def metropolis(slip=None):
             is_accepted = rng.exponential() > current - log_target(proposal, sd)
             if is_accepted or slip != "retries until it accepts":
                 break
-        mu = proposal if is_accepted else mu
+        new_mu = proposal if is_accepted else mu
         if slip != "stale value":
+            mu = new_mu
+        if slip != "stale log density":
             current = log_target(mu, sd)
 
         if rng.random() < 0.5:
@@ -627,7 +629,7 @@ def metropolis(slip=None):
             correction = 0 if slip == "missing Hastings ratio" else 3 * (ratio - 1 / ratio) - 5 * np.log(ratio)
         if rng.exponential() > current - log_target(mu, proposal) - correction:
             sd = proposal
-        return {"mu": mu, "sd": sd}
+        return {"mu": new_mu, "sd": sd}
 
     return step
 
@@ -638,4 +640,4 @@ METROPOLIS_SLIPS = {
     "stale value": "sd",
     "retries until it accepts": "mu",
 }
-"""Each slip of ``metropolis``, with its faulty block."""
+"""Slips of ``metropolis``, each with its faulty block. One more, "stale log density", errs by only 0.03 sd."""

@@ -27,6 +27,7 @@ class Cause(StrEnum):
     WRONG_NORMALISER = "wrong normaliser"
     MISSING_JACOBIAN = "missing Jacobian"
     STUCK_CHAIN = "stuck chain"
+    VARIABLE_LEFT_OUT = "variable left out"
 
 
 _MEANING = {
@@ -52,6 +53,7 @@ _MEANING = {
     Cause.WRONG_NORMALISER: "the posterior is right, so the slip is in a constant factor of the evidence",
     Cause.MISSING_JACOBIAN: "a change of variables lacks its Jacobian",
     Cause.STUCK_CHAIN: "a chain never moved, so the draws say nothing about the claim",
+    Cause.VARIABLE_LEFT_OUT: "the conditional ignores a variable on which the model's depends",
 }
 
 

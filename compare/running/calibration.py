@@ -1,35 +1,46 @@
 """Simulation-based calibration: over data simulated from the prior, the truth must rank uniformly among the draws."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy import special, stats
 
-from analytic.inputs import Array, InputError, whole
-from compare.checks.outcome import Outcome, Status
-from compare.checks.scores import ScoreTests, Statistic, worst_errors
+from analytic.inputs import whole
+from compare.checks.distances import Distances
+from compare.checks.outcome import Status
+from compare.checks.ranks import Ranks, check_dependence, check_given_data, check_uniform
+from compare.checks.summaries import stacked
 from compare.checks.tolerance import Sampling, Tolerance
+from compare.claims.adapters import parameters
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
-from compare.document.blocks import Findings, Picture, Section
-from compare.report.draws_figures import rank_ecdfs
+from compare.diagnosis.of_ranks import explain_dependence, explain_ranks
+from compare.document.blocks import Findings, Section
+from compare.report.draws_sections import rank_sections
 from compare.report.report import Report
 from compare.running.comparison import Comparison
-from compare.running.replication import DRAWS, LOG_LIKELIHOOD, Procedure, Replication, replicate
+from compare.running.replication import DRAWS, FailedFit, Procedure, Replication
+from compare.running.simulation import (
+    LOG_LIKELIHOOD,
+    TOLERANCE,
+    Quantity,
+    Simulate,
+    Simulator,
+    require_arguments,
+    source_of,
+)
 
-TOLERANCE = Tolerance(0.2, 0.15)
-_FALSE_ALARM, _FALSE_PASS = 0.002, 0.007  # The first is for each of two families of tests.
 _MAX_FAILED = 0.01
 _MIN_REPLICATIONS, _BATCH = 30, 25
+_WANTED_EFFECTIVE = 100  # Then the draws that thinning keeps are all but independent.
 
 
 def check_calibration(
-    simulate: Callable[..., Any],
-    infer: Callable[..., Any],
+    simulate: Simulate,
+    infer: Callable[..., object],
     *,
-    log_likelihood: Callable[..., Any] | None = None,
+    log_likelihood: Quantity | None = None,
+    quantities: Mapping[str, Quantity] | None = None,
     replications: int = 1000,
     seed: int = 0,
     executor: Executor | None = None,
@@ -38,122 +49,150 @@ def check_calibration(
 ) -> Report:
     """Whether ``infer`` gives the posterior of the model that ``simulate`` draws from.
 
-    ``simulate(rng)`` returns ``(parameters, data)``, the first a dict. ``infer(data)`` or ``infer(data, rng)``
-    returns a claim or draws for those names. ``log_likelihood(parameters, data)`` adds the one test quantity that
-    sees a fitter ignore part of its data. Each replication has its own stream of ``seed``, so the result does not
-    depend on the ``executor``. A fit that raises or returns NaN is counted.
+    With θ from the prior and y given θ, the rank of f(θ, y) among its values at posterior draws is uniform for any f.
+    That is tested for each component, for measures of their dependence, and for your own quantities.
+
+    Parameters
+    ----------
+    simulate
+        ``simulate(rng)`` returns ``(parameters, data)``, the first a dict of numbers or arrays.
+    infer
+        ``infer(data)`` or ``infer(data, rng)`` returns a claim, or at least 63 draws of each parameter with axes
+        (draw, ...) or (chain, draw, ...), as ArviZ data or any library's arrays.
+    log_likelihood
+        ``log_likelihood(parameters, data)``, whose terms are summed. It best shows a fitter that ignores some data.
+    quantities
+        Further functions of ``(parameters, data)`` to test, by name. Each returns a number or an array.
+    replications
+        How many data sets to simulate and fit.
+    seed
+        Each replication has its own stream of it.
+    executor
+        Runs replications side by side. It changes no result.
+    tolerance
+        The largest errors in the posterior's means and sds that "agree" may hide.
+    title
+        The report's heading.
+
+    Returns
+    -------
+    Report
+        Inconclusive if over 1% of the fits raise or return NaN, or if their draws are too autocorrelated.
+
+    Raises
+    ------
+    InputError
+        If a function returns the wrong form or shape.
+
+    Examples
+    --------
+    >>> def simulate(rng):
+    ...     p = rng.beta(2, 2)
+    ...     return {"p": p}, rng.binomial(16, p)
+    >>> def infer(heads, rng):
+    ...     return {"p": rng.beta(2 + heads, 18 - heads, 100)}
+    >>> print(check_calibration(simulate, infer).verdict)
+    agree
     """
-    comparison, procedure = Comparison(Sampling(seed=seed)), Procedure(simulate, infer, log_likelihood, seed)
-    count = whole(replications, "replications", 1)
+    comparison, count = Comparison(Sampling(seed=seed)), whole(replications, "replications", 1)
+    takes_rng = callable(infer) and len(parameters(infer)) > 1
+    require_arguments(infer, "infer", ["data", "rng"] if takes_rng else ["data"])
+    simulator = Simulator.inspected(simulate, log_likelihood, quantities)
+    distances = Distances({n: simulator.columns[n] for n in simulator.shapes}, simulator.labels[: simulator.size])
+    procedure = Procedure(simulator, infer, takes_rng, distances, seed)
     batches = [range(start, min(start + _BATCH, count)) for start in range(0, count, _BATCH)]
     with comparison.timed("Replications"):
-        work = partial(replicate, procedure)
-        outcomes = [outcome for batch in (executor.map if executor else map)(work, batches) for outcome in batch]
-    done = [outcome for outcome in outcomes if isinstance(outcome, Replication)]
-    failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
-    record = {"calibration": {"replications": count, "failed": len(failures), "draws_each": DRAWS}}
-    lost = f"{len(failures):,} of {count:,} fits failed, the first with {failures[0]}" if failures else ""
+        fits = [fit for batch in (executor.map if executor else map)(procedure.replicate, batches) for fit in batch]
+    done = [fit for fit in fits if isinstance(fit, Replication)]
+    failures = [fit for fit in fits if isinstance(fit, FailedFit)]
+
+    lost = f"{len(failures):,} of {count:,} fits failed, the first with {failures[0].reason}." if failures else ""
+    shown = None
     if len(failures) > _MAX_FAILED * count:
-        comparison.leave_open("Fits", f"{lost}. The rest are a biased selection.")
+        stuck_length = max(failure.stuck_length for failure in failures)
+        advice = _run_longer(stuck_length, effective=5) if stuck_length else "The rest are a biased selection."
+        comparison.leave_open("Fits", f"{lost} {advice}")
     elif len(done) < _MIN_REPLICATIONS:
         comparison.leave_open("Ranks", f"{count} replications are too few to judge. About 1,000 would settle it.")
+    elif too_few := _too_few_effective(done, simulator.labels):
+        comparison.leave_open("Effective draws", too_few)
     else:
-        if len({tuple(outcome.labels) for outcome in done}) > 1:
-            raise InputError("simulate must return the same parameters, of the same shapes, every time.")
-        _judge(comparison, done, tolerance)
+        shown = _judge(comparison, procedure, done, tolerance)
     if log_likelihood is None:
         comparison.skip("Log likelihood", "None was given, so a fitter that ignores part of its data could pass.")
-    found = Findings(record=record, notes=[f"{lost}."] if failures else [], sections=lambda: _sections(done))
-    return comparison.report(title, [found])
 
-
-def _judge(comparison: Comparison, done: list[Replication], tolerance: Tolerance) -> None:
-    labels, z = done[0].labels, special.ndtri(np.array([outcome.ranks for outcome in done]).T)
-    tests = ScoreTests(z[:, None, :], labels, 0)
-    mean, sd = worst_errors(tests.bounds(-float(special.ndtri(_FALSE_PASS))))
-    strongest, limits = tests.statistics[0], f"means within {mean:.2g} sd and sds within {sd:.1%}"
-    measures = {
-        "mean_error_bound": mean,
-        "sd_error_bound": sd,
-        "adjusted_p_value": min(1.0, strongest.p_value * tests.count),
-    }
-    dependence, ignores_data = _dependence(z, labels, done), _ignores_data(done)
-
-    def explain(line: str) -> Diagnosis:
-        return diagnosis([line], [Cause.DATA_LEFT_OUT] * ignores_data)
-
-    if strongest.p_value < _FALSE_ALARM / tests.count:
-        status, summary = (
-            Status.FAILED,
-            f"The ranks of {strongest.label} are {abs(strongest.z):.0f} standard errors from uniform.",
-        )
-    elif mean < tolerance.mean and sd < tolerance.sd:
-        status, summary = Status.PASSED, f"{len(done):,} replications put {limits}."
-    else:
-        status, summary = (
-            Status.INCONCLUSIVE,
-            f"The ranks only put {limits}, against {tolerance}. Run more replications.",
-        )
-    comparison.add(
-        Outcome(name="Ranks", status=status, summary=summary, measures=measures), lambda: explain(_direction(strongest))
+    scope = comparison.scope
+    scope.compared = f"The true parameters of {count:,} simulated data sets, against {DRAWS} draws from each fit."
+    scope.claim = [f"The fitter gives the posterior of {', '.join(simulator.shapes)}."]
+    scope.model = source_of(simulate, infer)
+    scope.limits.append(
+        "Errors are averaged over simulated data sets, so a fault that only rare data bring out can escape."
     )
-    comparison.add(dependence, lambda: explain("The answer does not follow the data as a posterior must."))
+    findings = Findings(
+        record={"calibration": {"replications": count, "failed": len(failures), "draws_each": DRAWS}},
+        notes=[lost] if failures else [],
+        sections=shown or tuple,
+    )
+    return comparison.report(title, [findings])
+
+
+def _run_longer(length: int, effective: float) -> str:
+    wanted = float(f"{length * _WANTED_EFFECTIVE / effective:.1g}")
+    return (
+        f"Have infer return about {wanted:,.0f} draws in place of {length:,}, or more; they are thinned for you. "
+        "Or test one sweep with compare.check_step, which needs no mixing."
+    )
+
+
+def _too_few_effective(done: Sequence[Replication], labels: Sequence[str]) -> str | None:
+    """The truth is independent of the chain, so among autocorrelated draws it ranks at the ends too often."""
+    autocorrelations = np.mean([fit.autocorrelations for fit in done], axis=0)
+    effective = DRAWS * (1 - autocorrelations.max()) / (1 + autocorrelations.max())
+    # The variance of the ranks' scores grows by 2/effective − 2/DRAWS. That must stay below its standard error.
+    if 2 / effective - 2 / DRAWS < np.sqrt(2 / len(done)):
+        return None
+    return (
+        f"A fit has only about {effective:.0f} effective draws of {labels[autocorrelations.argmax()]}, so even a right "
+        f"sampler would look too narrow. {_run_longer(done[0].length, effective)}"
+    )
+
+
+def _judge(
+    comparison: Comparison, procedure: Procedure, done: Sequence[Replication], tolerance: Tolerance
+) -> Callable[[], Sequence[Section]]:
+    """Add the checks, and return what draws their ranks."""
+    simulator, ignores_data = procedure.simulator, _ignores_data(done)
+    ranks = Ranks(simulator.labels, np.array([fit.ranks for fit in done]).T)
+    labels, fractions = list(ranks.labels), ranks.fractions
+
+    def explained(line: str) -> Callable[[], Diagnosis]:
+        return lambda: diagnosis([line], [Cause.DATA_LEFT_OUT] * ignores_data)
+
+    outcome, strongest = check_uniform(ranks, tolerance)
+    comparison.add(outcome, explained(explain_ranks(strongest, is_fit=strongest.label == LOG_LIKELIHOOD)))
+    own = Ranks(labels[: simulator.size], fractions[: simulator.size])
+    outcome = check_given_data(own, stacked([fit.summaries for fit in done]))
+    comparison.add(outcome, explained("The answer does not follow the data as a posterior must."))
+
+    distance_ranks = [fit.distance_ranks for fit in done if fit.distance_ranks is not None]
+    if len(distance_ranks) == len(done):
+        joint = Ranks(procedure.distances.labels, np.array(distance_ranks).T)
+        outcome, worst, z = check_dependence(joint)
+        comparison.add(outcome, partial(explain_dependence, procedure.distances, worst, z))
+        if outcome.status is Status.FAILED:
+            labels, fractions = [*labels, joint.labels[worst]], np.vstack([fractions, joint.fractions[worst]])
+    elif simulator.size > 1:
+        comparison.skip("Dependence", "Only marginals were claimed.")
     if ignores_data and not comparison.has_failed:
         comparison.leave_open("Learning", "The answer hardly changes with the data. Simulate data that say more.")
+    culprits = [check.culprit.labels[0] for check in comparison.checks if check.culprit]
+    return partial(rank_sections, labels, fractions, culprits[0] if culprits else None)
 
 
-def _direction(statistic: Statistic) -> str:
-    kind, label, estimate = statistic[:3]
-    if label == LOG_LIKELIHOOD and kind == "mean":
-        return f"The draws fit the data {'worse' if estimate > 0 else 'better'} than the truth does."
-    if kind == "mean":
-        return f"The posterior of {label} sits about {abs(estimate):.2g} sd too {'low' if estimate > 0 else 'high'}."
-    if kind == "spread":
-        ratio = np.sqrt(1 + estimate)
-        fault = "narrow" if ratio > 1 else "wide"
-        return f"The posterior of {label} is too {fault}: its errors are {ratio:.2f} times its sd."
-    return f"The posterior of {label} has the wrong {kind}."
-
-
-def _dependence(z: Array, labels: list[str], done: list[Replication]) -> Outcome:
-    """Given any data the rank is uniform, so nothing computed from the data may predict it."""
-    width = min(len(outcome.features) for outcome in done)
-    features = np.nan_to_num([outcome.features[:width] for outcome in done])[:, : len(done) // 5]
-    ranked = stats.rankdata(features, axis=0)
-    directions, strengths, _ = np.linalg.svd(ranked - ranked.mean(axis=0), full_matrices=False)
-    directions = directions[:, strengths > 1e-6 * len(done)]
-    kept = [i for i, label in enumerate(labels) if label != LOG_LIKELIHOOD]
-    explained, freedom = ((z[kept] - z[kept].mean(axis=1, keepdims=True)) @ directions) ** 2, directions.shape[1]
-    if not freedom:
-        return Outcome(
-            name="Ranks given the data", status=Status.SKIPPED, summary="The data hold no numbers that vary."
-        )
-    shares = explained.sum(axis=1) / z[kept].var(axis=1) / len(done)
-    p_value = special.betaincc(freedom / 2, (len(done) - 1 - freedom) / 2, min(1.0, shares.max())) * len(kept)
-    if p_value < _FALSE_ALARM:
-        summary = (
-            f"The data predict {shares.max():.0%} of the variance in the ranks of {labels[kept[shares.argmax()]]}."
-        )
-        return Outcome(name="Ranks given the data", status=Status.FAILED, summary=summary)
-    summary = f"{freedom} summaries of the data say nothing about the ranks."
-    return Outcome(name="Ranks given the data", status=Status.PASSED, summary=summary)
-
-
-def _ignores_data(done: list[Replication]) -> bool:
+def _ignores_data(done: Sequence[Replication]) -> bool:
     """Whether the posterior means vary no more than the means of a few draws from one distribution would."""
-    means, variances = (np.array([getattr(outcome, part) for outcome in done]) for part in ("means", "variances"))
-    return bool((means.var(axis=0) <= 1.3 * variances.mean(axis=0) / DRAWS).all())
-
-
-def _sections(done: list[Replication]) -> list[Section]:
-    if len(done) < _MIN_REPLICATIONS:
-        return []
-    ranks = np.array([outcome.ranks for outcome in done]).T
-    uneven = np.abs(np.sort(ranks) - np.linspace(0, 1, len(done))).max(axis=1)
-    shown = np.sort(np.argsort(-uneven)[:6])
-    how = (
-        "Each line should stay in its envelope. A hump means a biased posterior, and a wave one that is too narrow or "
-        "too wide. Of many quantities, the six least uniform are shown."
-    )
-    draw = partial(rank_ecdfs, [done[0].labels[i] for i in shown], ranks[shown])
-    return [Section("Ranks of the truth among the draws", [Picture("Calibration", how, draw)])]
+    means, variances = np.array([fit.means for fit in done]), np.array([fit.variances for fit in done])
+    autocorrelations = np.maximum(np.mean([fit.autocorrelations for fit in done], axis=0), 0)
+    effective = DRAWS * (1 - autocorrelations) / (1 + autocorrelations)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool((means.var(axis=0) <= 1.3 * variances.mean(axis=0) / effective).all())
