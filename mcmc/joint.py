@@ -25,7 +25,7 @@ Points = Mapping[str, Array]
 
 _NEVER_FOLDING = ("log", "logodds", "interval", "ordered")
 """Transforms that give NaN for every value that they cannot reach. Others fold it onto one that they can."""
-_ROUND_TRIP = 1e-9  # How far, relatively, rounding may carry a value off its surface.
+_ROUND_TRIP = 1e-6  # Relative. A draw from a singular covariance is off its surface by the root of the rounding.
 
 
 def on_all_rows(model: pm.Model) -> pm.Model:

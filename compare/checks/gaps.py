@@ -104,11 +104,13 @@ class Probe:
     def depths(self, heights: Array) -> Array:
         """How many nats less mass than around the anchor one side has around each point."""
         with np.errstate(invalid="ignore"):
-            return np.asarray(heights[0] - heights - self._log_volumes)
+            return np.asarray(heights[:1] - heights - self._log_volumes)
 
     @cached_property
     def _log_volumes(self) -> Array:
         """Where an entry ranges over orders of magnitude, a low density at a large value still holds mass."""
+        if not self.own:
+            return np.empty(0)
         values = np.abs(np.hstack(list(self.points.values())))
         own = values[: self.own]
         is_spread = (own.min(axis=0) > 0) & (own.max(axis=0) > 1e4 * own.min(axis=0))
@@ -147,12 +149,10 @@ class Probe:
 
     @cached_property
     def _is_one_step(self) -> Mask:
-        """Whether a point differs from the anchor in one label alone, which may take two indicators."""
-        steps = np.zeros(len(self.claimed))
-        for name, value in self.points.items():
-            changed = (value != value[0]).sum(axis=1)
-            steps += changed if self.density.variables[name].is_discrete else 3 * changed
-        return steps <= 2
+        """Whether a point differs from the anchor in one whole number alone."""
+        changes = {name: (value != value[:1]).sum(axis=1) for name, value in self.points.items()}
+        whole = sum(count for name, count in changes.items() if self.density.variables[name].is_discrete)
+        return np.asarray((sum(changes.values()) == 1) & (whole == 1))
 
     @cached_property
     def one_sided(self) -> tuple[Mask, Mask]:

@@ -1,6 +1,5 @@
 """Looking for a point at which a claim and a model part."""
 
-
 import numpy as np
 
 from analytic.inputs import Array
@@ -65,6 +64,10 @@ def _in_the_posterior(
         own = near
     elif claim.is_bare:
         own, _, is_settled = explore(density, count, rng)
+        if not count_points(own):  # The model's density may underflow everywhere but where the claim leads.
+            own, _, is_settled = explore(
+                density, count, rng, explore(_Claimed(density, claim, False), count, rng).points
+            )
     else:
         own = _drawn(density, claim, count, rng)
     own = {name: own[name] for name in density.variables}
@@ -119,7 +122,7 @@ def _follow_leads(found: Probe, coordinates: Coordinates, rng: np.random.Generat
         more = [nearest_difference(found, point, coordinates, rng)]
         if coordinates.size <= _LARGEST_CLIMB:
             is_model_higher = not found.depths(found.claimed)[lead] < found.depths(found.terms.joint)[lead]
-            side = found.density if is_model_higher else _Claimed(found.density, found.claim)
+            side = found.density if is_model_higher else _Claimed(found.density, found.claim, True)
             more.append(explore(side, 4, rng, point, sweeps=2).points)
         found = _with_noise(found.plus(joined(*more)), rng)
         if found.refutes.any():
@@ -150,9 +153,9 @@ def nearest_difference(found: Probe, point: Values, coordinates: Coordinates, rn
 class _Claimed(View):
     """The claim as a density of the model's variables, so that it can be climbed."""
 
-    def __init__(self, whole: LogDensity, claim: Claim) -> None:
+    def __init__(self, whole: LogDensity, claim: Claim, within_prior: bool) -> None:
         super().__init__(whole, whole.variables)
-        self._claim = claim
+        self._claim, self._within_prior = claim, within_prior
 
     def expanded(self, values: Values) -> Values:
         return values
@@ -160,4 +163,5 @@ class _Claimed(View):
     _reduced = expanded
 
     def terms(self, values: Values) -> Terms:
-        return Terms(evaluate(self.whole, self._claim, values)[1], np.zeros(count_points(values)))
+        claimed = evaluate(self.whole, self._claim, values)[1] if self._within_prior else self._claim.logpdf(values)
+        return Terms(claimed, np.zeros(len(claimed)))

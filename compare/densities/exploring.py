@@ -14,9 +14,9 @@ from compare.claims.laws import Space
 from compare.densities.coordinates import Coordinates
 from compare.densities.line_search import Top, find_top
 from compare.densities.log_density import LogDensity
-from compare.densities.values import count_points, joined, selected
+from compare.densities.values import count_points, joined, repeated, selected
 
-_MAX_SWEEPS = 30
+_MAX_SWEEPS, _RETREATS = 30, 8
 _MAX_CURVED = 80  # The curvature costs half the square of this many evaluations.
 _ORDINARY_GAIN = 8.0  # In nats. From a point in the posterior, a line seldom climbs further.
 _FLATTEST = 1e-6  # The least curvature that a step of one sd is trusted to measure.
@@ -60,6 +60,8 @@ def explore(
     if not count_points(first):
         return Exploration(first, np.empty(0), False)
     walker = _Walker(density, first, rng)
+    if not np.isfinite(walker.here):  # It is on a bound.
+        return Exploration(repeated(first, count), np.repeat(density.log_joint(first), count), False)
     is_settled = any(walker.sweep() for _ in range(sweeps))
     points = walker.neighbourhood(count)
     return Exploration(points, density.log_joint(points), is_settled)
@@ -80,7 +82,7 @@ def find_support(density: LogDensity, candidates: Values | None = None) -> Value
 
 
 def _highest(density: LogDensity, points: Values) -> Values:
-    heights = density.log_joint(points)
+    heights = density.log_joint(points) if count_points(points) else np.empty(0)
     finite = np.flatnonzero(np.isfinite(heights))
     return selected(points, finite[np.argsort(-heights[finite])[:1]])
 
@@ -90,7 +92,7 @@ class _Walker:
         self._density, self._rng = density, rng
         self._coordinates = coordinates = Coordinates.unbounded(density, point)
         self._position = coordinates.of(point)[0]
-        self._here = float(self._height(self._position[None])[0])
+        self.here = float(self._height(self._position[None])[0])
         self._directions = np.eye(coordinates.size)
         """A row for each, about one sd long once it has been searched."""
         self._smooth = np.flatnonzero(~coordinates.is_discrete)
@@ -105,10 +107,10 @@ class _Walker:
     def _move_along(self, direction: Array, is_whole: bool = False) -> tuple[float, Top]:
         """Land near the top of a line. Returns how far above the starting point that top is."""
         top = find_top(
-            lambda steps: self._height(self._position + np.outer(steps, direction)), self._here, is_whole, self._rng
+            lambda steps: self._height(self._position + np.outer(steps, direction)), self.here, is_whole, self._rng
         )
-        gain, landing = top.heights.max() - self._here, self._rng.integers(len(top.steps))
-        self._position, self._here = self._position + top.steps[landing] * direction, float(top.heights[landing])
+        gain, landing = top.heights.max() - self.here, self._rng.integers(len(top.steps))
+        self._position, self.here = self._position + top.steps[landing] * direction, float(top.heights[landing])
         return gain, top
 
     def sweep(self) -> bool:
@@ -122,15 +124,27 @@ class _Walker:
         self._has_swept = True
         if len(self._smooth) < 2:
             return is_settled
+        offset = self._rng.choice([-1.0, 1.0], len(self._smooth)) @ self._directions[self._smooth]
         onwards = np.where(self._coordinates.is_discrete, 0.0, self._position - before)
         if len(self._smooth) <= _MAX_CURVED:
             onwards = self._turn_to_curvature(onwards)
-        # The mode is half a nat a dimension above the posterior's mass, and a funnel's is far higher.
-        kept = self._position, self._here
-        if onwards.any() and self._move_along(onwards)[0] > _ORDINARY_GAIN + len(self._smooth):
-            return False
-        self._position, self._here = kept
-        return is_settled
+        return not (onwards.any() and self._leap(onwards, offset)) and is_settled
+
+    def _leap(self, direction: Array, offset: Array) -> bool:
+        """Follow a ridge, if it leads to much more mass. Returns whether it did.
+
+        The neck of a funnel is far higher than the posterior around it, but holds nothing. So the gain must remain
+        at an ``offset`` of the present width, and exceed the half nat a dimension by which any mode is higher.
+        """
+        position, here = self._position, self.here
+        gain = self._move_along(direction)[0]
+        before, after = (self._height(np.array([at - offset, at + offset])).mean() for at in (position, self._position))
+        if np.isfinite(before):
+            gain = min(gain, after - before)
+        if gain > _ORDINARY_GAIN + len(self._smooth):
+            return True
+        self._position, self.here = position, here
+        return False
 
     def _turn_to_curvature(self, otherwise: Array) -> Array:
         """Turn the directions, and return Newton's; or leave them and return ``otherwise``."""
@@ -138,7 +152,7 @@ class _Walker:
         size, (first, second) = len(directions), np.triu_indices(len(directions), 1)
         for step in (0.5, 0.02):  # The shorter step is for a walker that is close to a bound.
             stencil = step * np.vstack([directions, -directions, directions[first] + directions[second]])
-            heights = self._height(self._position + stencil) - self._here
+            heights = self._height(self._position + stencil) - self.here
             if np.isfinite(heights).all():
                 break
         else:
@@ -157,20 +171,24 @@ class _Walker:
 
     def neighbourhood(self, count: int) -> Values:
         """Points about one sd from the walker in every direction, or nearer where that leaves the posterior."""
-        size, is_discrete = self._coordinates.size, self._coordinates.is_discrete
         for index in self._smooth:  # Turning left their lengths unmeasured.
             half_width = self._move_along(self._directions[index])[1].half_width
             self._directions[index] *= half_width if 0 < half_width < np.inf else 1.0
-        weights = self._rng.normal(size=(count, size))
-        weights[:, is_discrete] *= self._rng.random((count, is_discrete.sum())) < 3 / max(1, is_discrete.sum())
-        positions, pending = np.tile(self._position, (count, 1)), np.arange(count)
-        for _ in range(8):
-            trials = self._position + weights[pending] @ self._directions
-            is_near = self._height(trials) > self._here - 2 * size - _ORDINARY_GAIN
+        whole = np.flatnonzero(self._coordinates.is_discrete)
+        positions, floors = np.empty((count, self._coordinates.size)), np.empty(count)
+        for row in range(count):
+            if len(whole):
+                self._move_along(self._directions[self._rng.choice(whole)], is_whole=True)
+            positions[row], floors[row] = self._position, self.here - 2 * len(self._smooth) - _ORDINARY_GAIN
+        weights, pending = self._rng.normal(size=(count, len(self._smooth))), np.arange(count)
+        for _ in range(_RETREATS):
+            trials = positions[pending] + weights[pending] @ self._directions[self._smooth]
+            is_near = self._height(trials) > floors[pending]
             positions[pending[is_near]] = trials[is_near]
-            if not len(pending := pending[~is_near]):
+            pending = pending[~is_near]
+            if not len(pending):
                 break
-            weights *= -self._rng.uniform(0.2, 0.8, weights.shape) * (
-                self._rng.random(weights.shape) < max(0.5, 1 / size)
-            )
+            # Fewer directions, the other way and less far: some bound was in the way.
+            is_kept = self._rng.random(weights.shape) < max(0.5, 1 / max(1, len(self._smooth)))
+            weights *= -self._rng.uniform(0.2, 0.8, weights.shape) * is_kept
         return self._coordinates.values(positions)

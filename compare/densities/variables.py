@@ -14,7 +14,7 @@ from compare.claims.claim import Claim
 from compare.claims.laws import Space
 from compare.densities.charts import Chart, PositiveDefinite, Simplex, Unchanged
 
-_SURFACE_SLACK = 1e-9  # How far, relatively, rounding may carry a value off its surface.
+_SURFACE_SLACK = 1e-7  # How far, relatively, rounding may carry a value off its surface.
 _LARGEST_WHOLE = 2.0**53
 
 
@@ -70,16 +70,20 @@ class Variable:
         """Flat values with rounding errors in their constraints undone, and NaN in rows that break one."""
         if self.is_discrete:
             return np.where((values == values.round()) & (np.abs(values) < _LARGEST_WHOLE), values, np.nan)
-        if self.space not in (Space.SIMPLEX, Space.POSITIVE_DEFINITE):
+        if self.space is Space.BOX:
             return values
         shaped = values.reshape(len(values), *self.shape)
         with np.errstate(all="ignore"):
-            is_simplex = self.space is Space.SIMPLEX
-            settled = shaped / shaped.sum(axis=-1, keepdims=True) if is_simplex else (shaped + shaped.mT) / 2
+            if self.space is Space.SIMPLEX:
+                settled = np.where(shaped >= 0, shaped, np.nan) / shaped.sum(axis=-1, keepdims=True)
+            elif self.space is Space.POSITIVE_DEFINITE:
+                is_definite = np.isfinite(self.chart.to_free(values)).all(axis=1, keepdims=True)
+                settled = np.where(is_definite, ((shaped + shaped.mT) / 2).reshape(values.shape), np.nan)
+            else:
+                settled = self.chart.from_free(self.chart.to_free(values))
             settled = settled.reshape(values.shape)
             is_close = np.abs(settled - values) <= _SURFACE_SLACK * np.abs(values).max(axis=1, keepdims=True)
-            is_inside = settled >= 0 if is_simplex else np.isfinite(self.chart.to_free(settled))
-        return np.where(is_close & is_inside.all(axis=1, keepdims=True), settled, np.nan)
+        return np.where(is_close, settled, np.nan)
 
 
 def space_of(examples: Array) -> Space:
