@@ -3,18 +3,31 @@
 import argparse
 import math
 from pathlib import Path
-from typing import Any
+
+MISTAKE = "mistake-"
+"""What sets a planted mistake's name apart from a study's."""
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(f"conjugacy {version('conjugacy')}")
         parser.exit()
 
 
+class _Noise(argparse.Action):
+    """A number is the noise sd, and anything else names its column."""
+
+    def __call__(self, _: argparse.ArgumentParser, parsed: argparse.Namespace, given: object, *__: object) -> None:
+        sd = _number(str(given))
+        if sd <= 0 or math.isinf(sd):
+            raise argparse.ArgumentError(self, f"must be positive, but got {given}")
+        parsed.noise, parsed.noise_sd = (given, None) if math.isnan(sd) else (None, sd)
+
+
 def parser() -> argparse.ArgumentParser:
+    """The parser. Each option's ``dest`` is the name of the dataclass field that it fills."""
     main = argparse.ArgumentParser(
         prog="conjugacy",
         description="Check closed-form Bayesian results against PyMC.",
@@ -60,7 +73,7 @@ def parser() -> argparse.ArgumentParser:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="judge these in place of PyMC's: netCDF, CmdStan CSV or a table",
+        help="judge these in place of PyMC's: netCDF, Stan's CSV, CODA or a table",
     )
     own.add_argument(
         "--map",
@@ -107,12 +120,16 @@ def _table(command: argparse.ArgumentParser) -> None:
     group.add_argument("--y", metavar="COL", help="the column to predict")
     group.add_argument("--x", nargs="+", action="extend", metavar="COL", help="the inputs; default: all other columns")
     group.add_argument("--formula", help='in place of --y and --x: "y ~ x + C(group) + bs(age, df=5)"')
-    group.add_argument("--category", nargs="+", action="extend", default=[], metavar="COL", help="read as categories")
+    group.add_argument(
+        "--category", dest="categories", nargs="+", action="extend", metavar="COL", help="read as categories"
+    )
     group = command.add_argument_group("model")
     group.add_argument(
         "--model", choices=["linear", "gp"], help="default: gp for one numeric or date input, else linear"
     )
-    group.add_argument("--noise-sd", metavar="NUMBER|COL", help="the noise sd, if known; default: learned")
+    group.add_argument(
+        "--noise-sd", action=_Noise, metavar="NUMBER|COL", help="the noise sd, if known; default: learned"
+    )
     group.add_argument("--kernel", help='default: matern52. Values given stay fixed: "rbf + periodic(period=1) * rbf"')
     group.add_argument("--approximation", metavar="KIND:N", help="for many rows: vfe:200, fitc:200 or hilbert:50")
     group.add_argument(
@@ -122,7 +139,11 @@ def _table(command: argparse.ArgumentParser) -> None:
     group.add_argument("--prior-mean", type=float, metavar="NUMBER", help="of each weight; default: 0")
     group.add_argument("--flat-on", choices=["log_sd", "sd"], help="where unknown noise is flat; default: log_sd")
     group.add_argument(
-        "--hyperprior", action="append", default=[], metavar="PATH=PRIOR", help='"noise_sd=half_normal(scale=1)"'
+        "--hyperprior",
+        dest="hyperpriors",
+        action="append",
+        metavar="PATH=PRIOR",
+        help='"noise_sd=half_normal(scale=1)"',
     )
     group = command.add_argument_group("results")
     group.add_argument("--predict", type=Path, metavar="FILE", help="new rows to predict, with 95%% intervals")
@@ -130,10 +151,13 @@ def _table(command: argparse.ArgumentParser) -> None:
         "--holdout", type=_holdout, default=0, metavar="N", help="score on the last N rows, or a share: 0.2"
     )
     group = command.add_argument_group("reading, where the file is ambiguous")
-    group.add_argument("--decimal", choices=["point", "comma"])
-    group.add_argument("--dates", choices=["dmy", "mdy", "ymd"])
-    group.add_argument("--sheet", metavar="NAME")
-    group.add_argument("--encoding", metavar="NAME")
+    group.add_argument("--missing", action="append", metavar="MARK", help="stands for no value: --missing=-99.99")
+    group.add_argument("--keep", action="append", type=float, metavar="NUMBER", help="is a real value: --keep=-999")
+    group.add_argument("--case", choices=["merge", "distinct"], help="whether North and north are one category")
+    group.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark")
+    group.add_argument("--dates", choices=["dmy", "mdy", "ymd"], help="the order of day, month and year")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    group.add_argument("--encoding", metavar="NAME", help="of a text file: cp1251")
 
 
 def _number(text: str) -> float:

@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from analytic import Model, bases
+from analytic import Belief, Model, bases
 from analytic.inputs import Array, InputError
-from analytic.pairs import Pair
 from compare.checks.tolerance import Sampling
-from compare.studies.plain_data import parts_of
 from compare.tables.columns import Columns, kind
 from compare.tables.dataset import Dataset
+
+if TYPE_CHECKING:
+    from compare.tables.draws import Draws  # Imports scipy.stats.
 
 COMPARED_INPUTS = PLACES = 30
 """At how many inputs the function's draws are judged."""
@@ -19,7 +21,13 @@ COMPARED_INPUTS = PLACES = 30
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """Everything is in the user's units; any scaling is part of the model."""
+    """A model, its rows and the settings of its check. All is in the user's units; any scaling is the model's.
+
+    Raises
+    ------
+    InputError
+        If the model is not one of ``analytic``'s, or the data do not suit its kind.
+    """
 
     title: str
     model: Any
@@ -28,6 +36,8 @@ class Study:
     description: str = ""
     choices: Sequence[str] = ()
     """What the product decided for the user, in sentences."""
+    tuned: Sequence[str] = ()
+    """The paths of the model's numbers that were tuned on the training rows."""
     at: Columns | None = None
     """Where to compare function values and new observations; chosen from the data when ``None``."""
     predict: Columns | None = None
@@ -35,14 +45,14 @@ class Study:
     rivals: Mapping[str, Model] = field(default_factory=dict)
     """Other models, to rank beside this one by evidence."""
     sampling: Sampling = field(default_factory=Sampling)
-    draws: Any = None
+    draws: "Draws | Path | None" = None
     """Draws from the user's own sampler, to be judged in place of PyMC's."""
 
     def __post_init__(self) -> None:
         for model in (self.model, *self.rivals.values()):
-            if not isinstance(model, Model | Pair):
+            if not isinstance(model, Belief):
                 raise InputError(f"model must be one from analytic, such as LinearModel(...), but got {model!r}.")
-        if isinstance(self.model, Pair):
+        if self.model.kind == "pair":
             if self.data.inputs or self.data.noise or self.data.holdout or self.at or self.predict or self.rivals:
                 raise InputError("A scalar pair takes y alone. In Python, call compare.run(pair, None, y).")
         elif not self.data.inputs:
@@ -51,7 +61,7 @@ class Study:
     @property
     def has_own_function(self) -> bool:
         """Whether a basis is the user's Python function, which neither PyMC nor a file can restate."""
-        return any(isinstance(part, bases.Custom) for part in parts_of(self.model))
+        return any(isinstance(part, bases.Custom) for part in self.model.parts())
 
     @property
     def places(self) -> Array:
@@ -64,7 +74,7 @@ class Study:
         if self.at is not None:
             return data.design.x(self.at)
         if data.holdout:
-            return data.test.some(PLACES).x
+            return data.test.some(COMPARED_INPUTS).x
         if len(data.inputs) == 1 and kind(data.columns[data.inputs[0]]) != "text":
-            return data.design.x(data.sweep(data.inputs[0], PLACES))
-        return data.train.some(PLACES).x
+            return data.design.x(data.sweep(data.inputs[0], COMPARED_INPUTS))
+        return data.train.some(COMPARED_INPUTS).x

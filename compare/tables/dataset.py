@@ -6,14 +6,17 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from analytic.inputs import Array, InputError, finite, positive, row_noise, targets, whole
 from compare.tables.columns import (
     Column,
     Columns,
+    Inputs,
     Positions,
     as_numbers,
     count_rows,
+    evenly_spaced,
     from_python,
     has_names,
     kind,
@@ -23,6 +26,8 @@ from compare.tables.columns import (
 from compare.tables.design import Design, PlainDesign
 
 _SWEEP_POINTS = 150
+_FEW_VALUES = 30  # A formula may treat a number with this few values as a category.
+_TYPICAL_SAMPLE = 10_001  # Enough rows to find a median to draw at.
 
 
 class Rows(NamedTuple):
@@ -34,7 +39,7 @@ class Rows(NamedTuple):
 
     def some(self, limit: int) -> "Rows":
         """At most ``limit`` rows, evenly spaced in order."""
-        kept = spread(len(self.y), limit)
+        kept = evenly_spaced(len(self.y), limit)
         return Rows(self.x[kept], self.y[kept], None if self.noise_sd is None else self.noise_sd[kept])
 
 
@@ -45,6 +50,14 @@ def spread(count: int, limit: int) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
+    """A study's rows, split into those to learn from and those held out.
+
+    Raises
+    ------
+    InputError
+        If no row is left to learn from.
+    """
+
     columns: Columns
     target: str
     inputs: Sequence[str] = ()
@@ -59,6 +72,8 @@ class Dataset:
     """The name of the file that the rows came from, without its folder."""
     row_numbers: Positions | None = None
     """Each row's number in that file, as a spreadsheet shows it. ``None`` counts the rows from 1."""
+    missing: Sequence[str] = ()
+    """The further marks that the user said stand for a missing value."""
 
     def __post_init__(self) -> None:
         if whole(self.holdout, "holdout", 0) >= (count := count_rows(self.columns)):
@@ -66,12 +81,12 @@ class Dataset:
             raise InputError(f"{cause} no rows to learn from.")
 
     @classmethod
-    def from_python(cls, x: Any, y: Any, noise_sd: Any = None) -> Self:
+    def from_python(cls, x: Inputs | None, y: ArrayLike, noise_sd: ArrayLike | None = None) -> Self:
         """Arrays, or pandas or Polars objects. ``x`` is ``None`` for a scalar pair."""
         inputs = {} if x is None else from_python(x, "x")
         if x is not None and not inputs:
             raise InputError("x has no columns.")
-        name = getattr(y, "name", None) or (next(iter(y.columns)) if hasattr(y, "columns") else "y")
+        name = getattr(y, "name", None) or next(iter(getattr(y, "columns", ["y"])))
         target, noise = (_unused(str(wanted), inputs) for wanted in (name, "noise_sd"))
         columns = inputs | {target: np.atleast_1d(finite(y, "y")) if x is None else targets(y, count_rows(inputs))}
         if len({len(column) for column in columns.values()}) > 1:
@@ -96,33 +111,37 @@ class Dataset:
         return slice(cut), slice(cut, None)
 
     @property
-    def _numbers(self) -> Positions:
+    def numbers(self) -> Positions:
+        """The number that the user knows each row by."""
         return np.arange(1, count_rows(self.columns) + 1) if self.row_numbers is None else self.row_numbers
 
     @property
     def train_row_numbers(self) -> Positions:
         """The number that the user knows each row of ``train`` by."""
-        return self._numbers[self._split[0]]
+        return self.numbers[self._split[0]]
 
     @property
     def test_row_numbers(self) -> Positions:
         """The number that the user knows each held-out row by, in the order of ``test``."""
-        return self._numbers[self._split[1]]
+        return self.numbers[self._split[1]]
 
     @cached_property
     def design(self) -> Design:
+        """How columns become the matrix that a model sees."""
         if self.formula is None:
             return PlainDesign(self.parts[0], self.target, self.inputs)
-        from compare.tables.formulas import FormulaDesign
+        from compare.tables.formulas import FormulaDesign  # Imports pandas.
 
         return FormulaDesign(self.parts[0], self.formula)
 
     @cached_property
     def train(self) -> Rows:
+        """The rows to learn from, as a model sees them."""
         return self._rows(self.parts[0])
 
     @cached_property
     def test(self) -> Rows:
+        """The held-out rows, as a model sees them."""
         return self._rows(self.parts[1])
 
     def _rows(self, columns: Columns) -> Rows:
@@ -132,7 +151,7 @@ class Dataset:
     def places(self, at: Any) -> Columns:
         return self.new_inputs(at)
 
-    def new_inputs(self, at: Any) -> Columns:
+    def new_inputs(self, at: Inputs) -> Columns:
         """New inputs from Python, matched by name if they have names and by position if not."""
         given = from_python(at, "at")
         if not (has_names(at) and set(self.inputs) <= set(given)):
@@ -151,8 +170,8 @@ class Dataset:
         column = self.parts[0][name]
         if kind(column) == "text":
             path = np.array(levels(column), dtype=object)
-        elif self.formula and len(distinct := np.unique(column)) <= 30:
-            path = distinct  # The formula may treat them as categories.
+        elif self.formula and len(distinct := np.unique(column)) <= _FEW_VALUES:
+            path = distinct
         else:
             path = column.min() + (column.max() - column.min()) * np.linspace(0, 1, count)
             path[-1] = column.max()
@@ -162,7 +181,7 @@ class Dataset:
     def _typical(self) -> dict[str, Column]:
         typical = {}
         for name in self.inputs:
-            column = self.parts[0][name][spread(len(self.train.y), 10_001)]
+            column = self.parts[0][name][evenly_spaced(len(self.train.y), _TYPICAL_SAMPLE)]
             if kind(column) == "text":
                 distinct, counts = np.unique(column, return_counts=True)
                 typical[name] = distinct[[counts.argmax()]]

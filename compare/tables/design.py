@@ -22,9 +22,11 @@ class Design(Protocol):
     reference_levels: dict[str, str]
     """For each category that has one, the level that its indicators are measured from."""
 
-    def x(self, columns: Columns) -> Array: ...
+    def x(self, columns: Columns) -> Array:
+        """The inputs of these rows, with a column for each of ``names``."""
 
-    def y(self, columns: Columns) -> Array: ...
+    def y(self, columns: Columns) -> Array:
+        """The targets of these rows."""
 
 
 class PlainDesign:
@@ -35,11 +37,9 @@ class PlainDesign:
     def __init__(self, train: Columns, target: str, inputs: Sequence[str]) -> None:
         self.target, self._inputs, self._levels = target, inputs, category_levels(train, inputs)
         self.reference_levels = {name: known[0] for name, known in self._levels.items()}
-        self.names = [
-            label
-            for name in inputs
-            for label in ([f"{name}[{level}]" for level in self._levels[name][1:]] if name in self._levels else [name])
-        ]
+        self.names: list[str] = []
+        for name in inputs:
+            self.names += [f"{name}[{level}]" for level in self._levels[name][1:]] if name in self._levels else [name]
         refuse_oversized(count_rows(train), len(self.names))
 
     def x(self, columns: Columns) -> Array:
@@ -59,6 +59,7 @@ class PlainDesign:
 
 
 def category_levels(train: Columns, names: Sequence[str]) -> dict[str, list[str]]:
+    """The levels of each text column among ``names``. Raises past the limit."""
     found = {name: levels(train[name]) for name in names if kind(train[name]) == "text"}
     for name, known in found.items():
         if len(known) > MAX_LEVELS:
@@ -70,6 +71,7 @@ def category_levels(train: Columns, names: Sequence[str]) -> dict[str, list[str]
 
 
 def refuse_unseen(known: dict[str, list[str]], columns: Columns) -> None:
+    """Raise for a level that is not ``known``, which would otherwise pass for the reference level."""
     for name, seen in known.items():
         if unseen := set(columns[name].tolist()) - set(seen):
             raise InputError(
@@ -79,6 +81,7 @@ def refuse_unseen(known: dict[str, list[str]], columns: Columns) -> None:
 
 
 def refuse_oversized(row_count: int, column_count: int) -> None:
+    """Raise if a matrix of inputs this large is past the limits."""
     if column_count > MAX_COLUMNS or row_count * column_count > MAX_VALUES:
         raise InputError(
             f"The inputs come to {column_count:,} columns on {row_count:,} rows; the limits are {MAX_COLUMNS:,} "

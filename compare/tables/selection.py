@@ -3,15 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from analytic import InputError
 from compare.tables.cells import Cells
-from compare.tables.columns import Column, Columns, kind, levels, missing, take
+from compare.tables.columns import Column, Columns, Kind, kind, levels, missing, take
 from compare.tables.dataset import Dataset
 from compare.tables.design import refuse_oversized
-from compare.tables.sheets import Sheet, fold
+from compare.tables.doubts import merge_case
+from compare.tables.sheets import Reading, Sheet, fold
+
+_TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,66 +31,71 @@ class Roles:
     holdout: float = 0
     """A number of rows, or below one a fraction."""
 
-    @property
+    @cached_property
     def sides(self) -> tuple[str, Sequence[str] | None]:
+        """The target and the inputs."""
         if self.formula is None:
             if self.y is None:
                 raise InputError("Name the column to predict with --y, or give a --formula.")
             return self.y, self.x
-        from compare.tables.formulas import variables
+        from compare.tables.formula_syntax import ParsedFormula  # Imports pandas.
 
-        (left,), right = variables(self.formula)
-        if self.x or fold(self.y or left) != fold(left):
+        parsed = ParsedFormula(self.formula)
+        if self.x or fold(self.y or parsed.target) != fold(parsed.target):
             raise InputError("A formula names its own columns, so it cannot come with --x or another --y.")
-        return left, right
+        return parsed.target, parsed.inputs
 
     @property
     def named(self) -> list[str]:
+        """The names that the header must hold."""
         target, inputs = self.sides
         return [target, *(inputs or ())]
 
 
-def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Dataset, list[str]]:
-    """The dataset, and a sentence for each thing that was decided on the way."""
-    cells, (y, x) = Cells(sheet), roles.sides
+def select(sheet: Sheet, roles: Roles, reading: Reading) -> tuple[Dataset, list[str]]:
+    """The dataset, in which each of the sheet's rows is used or left out, and a sentence for each decision."""
+    cells, (y, x) = Cells(sheet, reading), roles.sides
     if x and not roles.formula:
         x = [part for name in x for part in ([name] if fold(name) in map(fold, sheet.names) else name.split(","))]
-    target, noise = sheet.find(y), None if roles.noise is None else sheet.find(roles.noise)
-    categories = {sheet.find(name) for name in roles.categories}
+    target = sheet.find(y)
+    noise = None if roles.noise is None else sheet.find(roles.noise)
     inputs = [i for i in range(len(sheet.names)) if i not in (target, noise)] if x is None else list(map(sheet.find, x))
     if target in inputs or len(set(inputs)) < len(inputs):
         raise InputError(f'A column is named twice among "{y}" and its inputs {", ".join(x or ())}.')
-    refuse_oversized(len(sheet.cells[0]), len(inputs))
-    typed = {i: cells.typed(i, "number") for i in (target, noise) if i is not None}
-    typed |= {i: cells.categories(i) if i in categories else cells.typed(i) for i in inputs}
+    refuse_oversized(len(sheet.row_numbers), len(inputs))
+    kinds: dict[int, Kind | None] = dict.fromkeys(inputs)
+    kinds |= {i: "text" for i in map(sheet.find, roles.categories) if i in inputs}
+    kinds |= {i: "number" for i in (target, noise) if i is not None}
+    typed = {i: _finite(cells.typed(i, expected), sheet, i) for i, expected in kinds.items()}
+    if reading.case == "merge":
+        typed |= {i: merge_case(column, levels(column)) for i, column in typed.items() if kind(column) == "text"}
     if x is None:
         inputs = [i for i in inputs if not _passed_over(sheet.names[i], typed[i], cells.notes)]
         if not inputs and not missing(typed[target]).all():
             raise InputError(" ".join([f"{sheet.source} has no column to use as an input.", *cells.notes]))
         for name in filter(None, (sheet.names[i] for i in inputs)):
             sheet.find(name)  # Refuses a repeated name.
-    # A formula refers to columns by the names in it.
-    names = {i: name or f"column {i + 1}" for i, name in enumerate(sheet.names)} | (
-        dict(zip([target, *inputs], roles.named, strict=True)) if roles.formula else {}
-    )
+    names = {i: name or f"column {i + 1}" for i, name in enumerate(sheet.names)}
+    if roles.formula:  # It refers to the columns as it spells them.
+        names |= dict(zip([target, *inputs], roles.named, strict=True))
     columns = {names[i]: typed[i] for i in (*inputs, target, noise) if i is not None}
-    incomplete = np.flatnonzero(np.any([missing(column) for column in columns.values()], axis=0))
-    dropped = np.setdiff1d(incomplete, cells.blank_rows(incomplete)) + sheet.first_row
-    complete = np.delete(np.arange(len(typed[target])), incomplete)
+    is_complete = ~np.any([missing(column) for column in columns.values()], axis=0)
+    complete = np.flatnonzero(is_complete)
     if not complete.size:
         empty = [name for name, column in columns.items() if missing(column).all()]
         raise InputError(f"{sheet.source} has no complete row" + (f': "{empty[0]}" is empty.' if empty else "."))
     _refuse_totals(sheet, int(complete[-1]), typed[target][complete])
     data = Dataset(
-        columns=take(columns, complete) if incomplete.size else columns,
+        columns=columns if is_complete.all() else take(columns, complete),
         target=names[target],
         inputs=[names[i] for i in inputs],
         formula=roles.formula,
         noise=None if noise is None else names[noise],
         holdout=max(1, round(roles.holdout * len(complete))) if 0 < roles.holdout < 1 else int(roles.holdout),
-        left_out=[*left_out, *dropped.tolist()],
-        source=None if sheet.source == "the table" else sheet.source,
-        row_numbers=complete + sheet.first_row,
+        left_out=sheet.row_numbers[~is_complete].tolist(),
+        source=sheet.source,
+        row_numbers=sheet.row_numbers[complete],
+        missing=reading.missing,
     )
     texts = [name for name in data.inputs if kind(columns[name]) == "text"]
     if found := [f'"{name}" ({len(levels(data.columns[name])):,})' for name in texts]:
@@ -94,6 +103,30 @@ def select(sheet: Sheet, roles: Roles, left_out: Sequence[int] = ()) -> tuple[Da
     if found := [f'"{name}"' for name in data.inputs if kind(columns[name]) == "date"]:
         cells.notes.append(f"Read as dates, measured in years: {', '.join(found)}.")
     return data, cells.notes
+
+
+def new_rows(sheet: Sheet, data: Dataset, reading: Reading) -> tuple[Columns, list[str]]:
+    """Rows to predict, with the inputs typed as in ``data`` and the rest as written, and the decisions made."""
+    cells = Cells(sheet, reading)
+    needed = {sheet.find(name): name for name in data.inputs}
+    if data.noise and fold(data.noise) in map(fold, sheet.names):
+        needed[sheet.find(data.noise)] = data.noise
+    columns = {}
+    for i, own in enumerate(sheet.names):
+        if i in needed:
+            known = data.columns[needed[i]]
+            column = _finite(cells.typed(i, kind(known)), sheet, i)
+            merges = reading.case == "merge" and kind(known) == "text"
+            columns[needed[i]] = merge_case(column, levels(known)) if merges else column
+        elif own and own not in (*needed.values(), *columns):
+            columns[own] = cells.verbatim(i)
+    return columns, cells.notes
+
+
+def _finite(column: Column, sheet: Sheet, index: int) -> Column:
+    if kind(column) == "number" and (infinite := np.flatnonzero(np.isinf(column))).size:
+        raise InputError(f"{sheet.place(index, infinite[0])} is infinite. Correct it or leave the cell empty.")
+    return column
 
 
 def _passed_over(name: str, column: Column, notes: list[str]) -> bool:
@@ -116,22 +149,5 @@ def _passed_over(name: str, column: Column, notes: list[str]) -> bool:
 
 def _refuse_totals(sheet: Sheet, row: int, y: Column) -> None:
     words = {fold(str(cells[row].as_py())).rstrip(":") for cells in sheet.cells}
-    if len(y) > 3 and words & {"total", "totals", "grand total", "sum"} and np.isclose(y[-1], y[:-1].sum(), rtol=0.01):
-        raise InputError(f"{sheet.source}, row {sheet.first_row + row} is a total of the others. Delete it.")
-
-
-def new_rows(sheet: Sheet, data: Dataset) -> Columns:
-    """Rows to predict: the inputs typed as in ``data``, and every other column as it is written."""
-    cells = Cells(sheet)
-    needed = {sheet.find(name): name for name in data.inputs}
-    if data.noise and fold(data.noise) in map(fold, sheet.names):
-        needed[sheet.find(data.noise)] = data.noise
-    columns = {}
-    for i, own in enumerate(sheet.names):
-        if i in needed:
-            wanted = kind(data.columns[needed[i]])
-            columns[needed[i]] = cells.categories(i) if wanted == "text" else cells.typed(i, wanted)
-        elif own and own not in (*needed.values(), *columns):
-            columns[own] = cells.verbatim(i)
-    everything = np.arange(len(sheet.cells[0]))
-    return take(columns, np.setdiff1d(everything, cells.blank_rows(everything)))
+    if len(y) > 3 and words & _TOTALS and np.isclose(y[-1], y[:-1].sum(), rtol=0.01):
+        raise InputError(f"{sheet.source}, row {sheet.row_numbers[row]} is a total of the others. Delete it.")

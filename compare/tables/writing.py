@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ def csv_bytes(columns: Sequence[tuple[str, Column]]) -> bytes:
     return content.encode("ascii" if content.isascii() else "utf-8-sig")
 
 
-def _cells(column: Column) -> list[Any]:
+def _cells(column: Column) -> list[object]:
     if kind(column) == "text":
         return [_as_text(cell) for cell in column]
     cells = column.astype(object)
@@ -36,6 +35,7 @@ def _as_text(cell: str) -> str:
 
 
 def parquet_bytes(columns: Columns) -> bytes:
+    """Parquet, which keeps each column's type."""
     import pyarrow as pa
     from pyarrow import parquet
 

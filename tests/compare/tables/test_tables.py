@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compare.tables.selection import Roles, select
-from compare.tables.sheets import Reading, read_sheet
+from compare.tables.sheets import Reading
+from compare.tables.table_files import read_sheet
 
 CLEAN = pd.DataFrame(
     {
@@ -24,7 +25,7 @@ TEXT = CLEAN.to_csv(index=False)
 
 
 def read(path, **reading):
-    return select(read_sheet(path, ["y"], Reading(**reading)), Roles(y="y"))
+    return select(read_sheet(path, ["y"], Reading(**reading)), Roles(y="y"), Reading(**reading))
 
 
 def spelled(number=str, date="%Y-%m-%d", **options):
