@@ -2,11 +2,15 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
+
+SciPyDistribution: TypeAlias = Any
+"""A frozen distribution from ``scipy.stats``, which has no public type."""
 
 EPSILON = float(np.finfo(np.float64).eps)
 """The relative spacing of float64 numbers."""

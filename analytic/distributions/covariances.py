@@ -11,6 +11,7 @@ from scipy import linalg
 from analytic.inputs import EPSILON, Array, InputError, SingularError, finite
 
 _WRITTEN_ROUNDING = 1e-6  # In correlations: a user's matrix may have been computed, or printed, in single precision.
+_EIGENVALUE_ROUNDING = 8 * EPSILON  # Of the largest eigenvalue, for each row of the matrix.
 _ROUNDING_MARGIN = 30  # How many times its usual rounding a value may lie off a singular covariance's range.
 
 
@@ -34,8 +35,8 @@ class Covariance(ABC):
         """F with FFᵀ = C. It has fewer columns than rows where C is singular to rounding."""
         sd = np.sqrt(np.diag(self.matrix).clip(0))
         unit = np.where(sd > 0, sd, 1.0)
-        values, vectors = linalg.eigh(self.matrix / np.outer(unit, unit))
-        kept = values > self.size * EPSILON * values.max(initial=0.0)
+        values, vectors = linalg.eigh(self.matrix / np.outer(unit, unit), driver="evd")
+        kept = values > _EIGENVALUE_ROUNDING * self.size * values.max(initial=0.0)
         factor: Array = sd[:, None] * vectors[:, kept] * np.sqrt(values[kept])
         return factor
 
@@ -56,7 +57,7 @@ class Covariance(ABC):
     @property
     def resolution(self) -> float:
         """The fraction of a component's sd below which, given the other components, it counts as fixed."""
-        return float(np.sqrt(self.size * EPSILON))
+        return float(np.sqrt(_EIGENVALUE_ROUNDING * self.size))
 
     @cached_property
     def range(self) -> "Range":

@@ -30,8 +30,8 @@ class UnknownNoiseModel(WeightSpaceModel):
             r"y_n \sim \mathcal{N}(\phi(x_n)^\top w,\ \sigma^2), \quad w \sim \mathcal{N}(m_0,\ \sigma^2 V_0),"
             r"\quad p(\sigma^2) \propto (\sigma^2)^{-a_0 - 1} e^{-b_0 / \sigma^2}",
             r"V_N^{-1} = V_0^{-1} + \Phi^\top \Phi, \quad m_N = V_N (V_0^{-1} m_0 + \Phi^\top y)",
-            r"a_N = a_0 + \frac{N - N_\text{flat}}{2}, \quad b_N = b_0 + \frac{\|y - \Phi m_N\|^2"
-            r"+ (m_N - m_0)^\top V_0^{-1} (m_N - m_0)}{2}",
+            r"a_N = a_0 + \frac{N - N_\text{flat}}{2}, \quad b_N = b_0 + \frac{1}{2} \|y - \Phi m_N\|^2"
+            r"+ \frac{1}{2} (m_N - m_0)^\top V_0^{-1} (m_N - m_0)",
         ]
     )
     shape: float

@@ -34,6 +34,11 @@ def test_the_range_does_not_depend_on_units_or_origin(unit, origin, rng):
         line.logpdf(draws)
 
 
+def test_a_zero_sum_covariance_lacks_one_direction():
+    for size in range(2, 51):
+        assert Gaussian(mean=np.zeros(size), cov=np.eye(size) - 1 / size).rank == size - 1
+
+
 def test_a_point_mass_has_rank_zero():
     point = Gaussian(mean=[1.0, 2.0], cov=np.zeros((2, 2)))
     assert point.logpdf_within_range([[1, 2], [1, 2.1]]).tolist() == [0, -np.inf]
