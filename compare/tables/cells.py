@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import textwrap
 import unicodedata
 from functools import cached_property
 
@@ -20,7 +21,8 @@ _NUMERIC_TYPES = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal,
 _NUMERIC_SHARE = 0.3  # A column with this share of numbers is one of numbers with slips, not of categories.
 _FEW_LEVELS = 12  # Up to this many values such as "5 mg" are doses; more are measurements with their unit.
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 300, 100  # The corner of the file that votes on its decimal mark.
-_MAJORITY = 10
+_MAJORITY = 10  # How many times the other mark's votes a mark needs.
+_LISTED_WIDTH = 200
 
 
 class Cells:
@@ -32,7 +34,8 @@ class Cells:
         if encoding := sheet.guessed_encoding:
             self.notes.append(f"The file is read as {encoding}. If its text looks wrong, name its --encoding.")
         if sheet.unread:
-            self.notes.append(f"Rows not read, as titles or comments: {', '.join(map(str, sheet.unread))}.")
+            listed = textwrap.shorten(", ".join(map(str, sheet.unread)), _LISTED_WIDTH, placeholder=" …")
+            self.notes.append(f"Not read, as titles or comments: {len(sheet.unread):,} of the rows ({listed}).")
 
     def verbatim(self, index: int) -> Column:
         """The column as it is written."""

@@ -14,8 +14,9 @@ from analytic import InputError
 from compare.tables.sheets import HEADER_CANDIDATES, Sheet, header_score, refuse_too_large
 
 _SEPARATORS = ",;\t|"
+_LETTER = r"[^\W\deE]"  # Other than an exponent's.
 _TOP_LINES = 1000  # Room for long blocks of comments above the header.
-_LINES_BELOW = 6  # Enough to tell a header from a title by the rows under it.
+_LINES_BELOW = 10  # Enough to tell a header from a title by the rows under it.
 _BATCH_CELLS = 200_000  # Cells move into Arrow in batches, because Python's strings take several times the memory.
 _ERROR_CELLS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"]
 
@@ -41,6 +42,7 @@ def read_delimited(lines: Iterator[str], source: str, wanted: Sequence[str]) -> 
     header = _find_header(top, source, wanted)
     rows = header.rows(chain(top[header.line :], lines))
     names = header.names(next(rows))
+    _refuse_swallowed_rows(names, header.separator, len(names), f"{source}, row {header.line + 1}")
     if _has_row_names(header, top[header.line :], len(names)):
         names = ["", *names]
     columns, numbers, comments = _read_rows(rows, header, names, source)
@@ -64,6 +66,8 @@ def _find_header(top: Sequence[str], source: str, wanted: Sequence[str]) -> _Hea
     last_comment = [i for i in filled if not plain or i < plain[0]][-1:]
     scores = {}
     for i in last_comment + plain:
+        if scores and not re.search(_LETTER, top[i]) and not any(name in top[i] for name in wanted):
+            continue  # A wide row of numbers is slow to score.
         quote = "'" if top[i].startswith("'") else '"'
         unquoted = re.sub(f"{quote}.*?{quote}", "", top[i].strip())
         for separator in [mark for mark in _SEPARATORS if mark in unquoted] or [",", " "]:

@@ -11,8 +11,10 @@ from compare.tables.sheets import Reading, Sheet, fold
 
 _NINES = [float("9" * whole + "." + "9" * decimals) for whole in range(2, 10) for decimals in range(5)]
 _TYPE_LIMITS = [32767, 32768, 65535, 2**31 - 1, 2**31, 1e20, 1e30, 1e35, 9.96921e36, 3.4028235e38]
-_FILL_VALUES = [-9.9, -9.99, -9.999, *(sign * size for size in _NINES + _TYPE_LIMITS for sign in (-1, 1))]
+_NEGATIVE = [-9.9, -9.99, -9.999, -777, -888, -998, -7777, -8888, -9998]
+_FILL_VALUES = [*_NEGATIVE, *(sign * size for size in _NINES + _TYPE_LIMITS for sign in (-1, 1))]
 """What instruments, surveys and netCDF files write in place of a reading."""
+_NEARBY = 0.1  # 99 among purities near 99.6 is a reading, however little they vary.
 
 
 def doubts(data: Dataset, reading: Reading) -> Iterator[str]:
@@ -56,7 +58,7 @@ def _fill_value(column: Array, known: Array, reading: Reading) -> int | None:
     rest = known[~is_among(known, _FILL_VALUES) & ~np.isnan(known)] if rows.size else known[:0]
     if not rest.size:
         return None
-    spread = np.ptp(np.quantile(rest, [0.05, 0.95]))
+    spread = np.maximum(np.ptp(np.quantile(rest, [0.05, 0.95])), _NEARBY * np.abs(column[rows]))
     gaps = np.maximum(rest.min() - column[rows], column[rows] - rest.max())
     far = rows[(gaps > spread) | ((column[rows] < 0) & (rest.min() >= 0))]
     return int(far[0]) if far.size else None

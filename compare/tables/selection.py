@@ -9,7 +9,7 @@ import numpy as np
 
 from analytic import InputError
 from compare.tables.cells import Cells
-from compare.tables.columns import Column, Columns, Kind, kind, levels, missing, take
+from compare.tables.columns import Column, Columns, kind, levels, missing, take
 from compare.tables.dataset import Dataset
 from compare.tables.design import refuse_oversized
 from compare.tables.doubts import merge_case
@@ -63,10 +63,12 @@ def select(sheet: Sheet, roles: Roles, reading: Reading) -> tuple[Dataset, list[
     if target in inputs or len(set(inputs)) < len(inputs):
         raise InputError(f'A column is named twice among "{y}" and its inputs {", ".join(x or ())}.')
     refuse_oversized(len(sheet.row_numbers), len(inputs))
-    kinds: dict[int, Kind | None] = dict.fromkeys(inputs)
-    kinds |= {i: "text" for i in map(sheet.find, roles.categories) if i in inputs}
-    kinds |= {i: "number" for i in (target, noise) if i is not None}
-    typed = {i: _finite(cells.typed(i, expected), sheet, i) for i, expected in kinds.items()}
+    typed = {i: _finite(cells.typed(i, "number"), sheet, i) for i in (target, noise) if i is not None}
+    _refuse_totals(sheet, typed[target], inputs)
+    categories = set(map(sheet.find, roles.categories))
+    for i in inputs:
+        if i not in typed:
+            typed[i] = _finite(cells.typed(i, "text" if i in categories else None), sheet, i)
     if reading.case == "merge":
         typed |= {i: merge_case(column, levels(column)) for i, column in typed.items() if kind(column) == "text"}
     if x is None:
@@ -84,7 +86,6 @@ def select(sheet: Sheet, roles: Roles, reading: Reading) -> tuple[Dataset, list[
     if not complete.size:
         empty = [name for name, column in columns.items() if missing(column).all()]
         raise InputError(f"{sheet.source} has no complete row" + (f': "{empty[0]}" is empty.' if empty else "."))
-    _refuse_totals(sheet, int(complete[-1]), typed[target][complete])
     data = Dataset(
         columns=columns if is_complete.all() else take(columns, complete),
         target=names[target],
@@ -147,7 +148,10 @@ def _passed_over(name: str, column: Column, notes: list[str]) -> bool:
     return True
 
 
-def _refuse_totals(sheet: Sheet, row: int, y: Column) -> None:
-    words = {fold(str(cells[row].as_py())).rstrip(":") for cells in sheet.cells}
-    if len(y) > 3 and words & _TOTALS and np.isclose(y[-1], y[:-1].sum(), rtol=0.01):
-        raise InputError(f"{sheet.source}, row {sheet.row_numbers[row]} is a total of the others. Delete it.")
+def _refuse_totals(sheet: Sheet, y: Column, inputs: Sequence[int]) -> None:
+    """A last row that says it is the total, and is. With an empty input it is left out like any other."""
+    rows = np.flatnonzero(~np.isnan(y))
+    if len(rows) > 3 and np.isclose(y[rows[-1]], y[rows[:-1]].sum(), rtol=0.01):
+        words = [fold(str(cells[rows[-1]].as_py())).rstrip(":") for cells in sheet.cells]
+        if _TOTALS & set(words) and not any(words[i] in ("", "none") for i in inputs):
+            raise InputError(f"{sheet.source}, row {sheet.row_numbers[rows[-1]]} is a total of the others. Delete it.")

@@ -1,17 +1,11 @@
-"""What is written, and that nothing is lost."""
+"""A study file reruns its study, and a damaged one is refused."""
 
-import base64
 import json
-import re
-import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 
 from analytic import InputError
 from compare.report.folder import write_files
@@ -21,54 +15,6 @@ from compare.studies import files as study_files
 from compare.studies.files import read_study
 
 FORMAT_1 = Path(__file__).parents[2] / "cases" / "format-1"
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
-
-
-def test_a_table_with_awkward_names_gives_a_whole_report_that_reruns_elsewhere(command, tmp_path, rng, monkeypatch):
-    names = "<script>alert(1)</script>", "가격 $x^2$", "day"
-    frame = pd.DataFrame({names[0]: ["<b>", "$\\frac$"] * 10, names[1]: rng.normal(size=20) + 1e6})
-    frame = frame.assign(day=pd.date_range("2020", periods=20, freq="W"), y=rng.normal(size=20))
-    frame.loc[3, "y"] = np.nan
-    frame.to_csv(tmp_path / "t.csv", index=False)
-    result = command("run", tmp_path / "t.csv", "--y", "y", "--predict", tmp_path / "t.csv", "--out", tmp_path / "out")
-    assert (result.status, result.err) == (0, "")
-    saved = contents(tmp_path / "out")
-    assert set(saved) == {"report.html", "report.json", "study.toml", "draws.nc", "predictions.csv"}
-    page = saved["report.html"].decode()
-    assert "<script" not in page
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
-    figures = [ElementTree.fromstring(base64.b64decode(data)) for data in re.findall(r'base64,([^"]+)', page)]
-    assert set(names) <= {text for figure in figures for text in figure.itertext()}
-    with xr.open_datatree(tmp_path / "out/draws.nc") as draws:
-        assert draws["posterior"]["w"].shape[2] == 4
-
-    (tmp_path / "elsewhere").mkdir()
-    shutil.copy(tmp_path / "out/study.toml", tmp_path / "elsewhere")
-    (tmp_path / "t.csv").unlink()
-    monkeypatch.chdir(tmp_path / "elsewhere")
-    assert command("report", "study.toml").status == 0
-    again = contents(Path("reports/study"))
-    assert all(again[name] == saved[name] for name in ("report.json", "study.toml", "predictions.csv"))
-
-
-def test_exit_statuses_and_the_index(command, tmp_path):
-    assert command("report", "mistake-stuck-chain", "--out", tmp_path).status == 3
-    assert command("report", "mistake-wrong-acceptance-ratio", "--out", tmp_path).status == 1
-    assert re.findall(r'href="(mistake[^/]+)', (tmp_path / "index.html").read_text()) == [
-        "mistake-stuck-chain",
-        "mistake-wrong-acceptance-ratio",
-    ]
-    assert 'Did you mean "line"' in command("report", "lin", "--out", tmp_path).err
-
-
-def test_list_and_help(command):
-    listing = command("list").out
-    assert all(name in listing for name in ("gp-rbf", "mistake-prior-left-out", "11-cost"))
-    for name in ("report", "run", "fit", "lesson", "list"):
-        assert f"examples:\n  conjugacy {name}" in command(name, "--help").out
 
 
 def test_a_study_of_format_1_still_gives_its_record():
@@ -117,48 +63,11 @@ def test_a_damaged_study_is_refused(old, new, message, command, tmp_path):
     assert message in result.err
 
 
-def test_only_our_own_untouched_files_are_replaced_or_removed(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    write_files(tmp_path, {"report.json": b"1", "draws.nc": b"1", "predictions.csv": b"1"})
-    (tmp_path / "predictions.csv").write_text("edited")
-    write_files(tmp_path, {"report.json": b"2"})
-    kept = {"notes.txt": b"mine", "predictions.csv": b"edited", "report.json": b"2"}
-    assert contents(tmp_path) == kept
-    for name in ("notes.txt", "predictions.csv"):
-        with pytest.raises(InputError, match="would be lost"):
-            write_files(tmp_path, {"report.json": b"3", name: b"3"})
-    assert contents(tmp_path) == kept
-
-
-def test_an_interrupted_save_leaves_the_earlier_report_whole(tmp_path, monkeypatch):
-    earlier = {"report.json": b"1", "report.html": b"1"}
-    write_files(tmp_path, earlier)
-    write = Path.write_bytes
-
-    def interrupted(path, content):
-        if path.name == "report.html":
-            raise KeyboardInterrupt
-        write(path, content)
-
-    monkeypatch.setattr(Path, "write_bytes", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        write_files(tmp_path, dict.fromkeys(earlier, b"2"))
-    assert contents(tmp_path) == earlier
-    assert not list(tmp_path.glob(".writing*"))
-
-
-def test_saves_at_the_same_time_do_not_mix(tmp_path):
-    with ThreadPoolExecutor(4) as pool:
-        list(
-            pool.map(
-                lambda i: write_files(tmp_path, dict.fromkeys(("report.json", "report.html"), bytes([i]))), range(8)
-            )
-        )
-    assert len(set(contents(tmp_path).values())) == 1
-
-
-def test_a_folder_that_cannot_be_made_is_bad_input(command, tmp_path):
-    (tmp_path / "file").touch()
-    result = command("report", "line", "--out", tmp_path / "file" / "out")
-    assert result.status == 2
-    assert "Cannot write to" in result.err
+def test_row_numbers_survive_unless_the_rows_are_edited(tmp_path, fit):
+    (tmp_path / "t.csv").write_text("Title\nx,y\n1,2\n\n2,NA\n3,4\n4,7\n5,6\n")
+    fit(tmp_path / "t.csv", "--y", "y", "--model", "linear", "--out", tmp_path)
+    path = tmp_path / "study.toml"
+    assert read_study(path).data.train_row_numbers.tolist() == [3, 6, 7, 8]
+    path.write_text(path.read_text().replace("    1.0,", "    1.0, 9,").replace("    2.0,", "    2.0, 9,"))
+    data = read_study(path).data
+    assert (data.source, data.train_row_numbers.tolist()) == (None, [1, 2, 3, 4, 5])

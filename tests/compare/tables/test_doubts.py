@@ -28,6 +28,7 @@ def saved(tmp_path, name="t.csv", **columns):
         (-500, 500, -99, False),
         (990, 1030, 999.9, False),
         (1, 98, 99, False),
+        (99.5, 99.7, 99, False),
         (313, 420, -57.3, False),
     ],
 )

@@ -139,6 +139,8 @@ def test_an_ambiguity_names_the_option_that_settles_it(text, option, value, firs
         ("x,y\n$1,2\n€3,4\n", "mixes $ and €"),
         ("x,y\n1,2\n3\0,4\n", "line 3 holds a NUL"),
         ("x,y\na,1\nb,2\na,3\nb,4\nTotal,10\n", "row 6 is a total"),
+        ("x,y\n1,1\n2,2\n3,3\n4,4\nTotal,10\n", "row 6 is a total"),
+        ('x,y,"note\n1,2,ok\n3,4,5"\n5,6,ok\n7,9,ok\n', "row 1: the quote"),
         ("x,y,y\n1,2,3\n", '2 columns called "y"'),
         ("x,yy\n1,2\n", 'Did you mean "yy"'),
         ("x,y\n", "no complete row"),
