@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _SHORTEST_CHAIN = 8  # ArviZ can say nothing of a shorter one.
 # How many things each figure can show clearly.
-_DENSITIES, _INTERVALS, _TRACES, _ERRORS, _RANKS = 4, 12, 2, 8, 6
+_DENSITIES, _INTERVALS, _TRACES, _ERRORS, _RANKS = 4, 12, 1, 8, 6
 _COLOURED_CHAINS, _GREY_CHAINS = 4, 16
 _TABLE_ROWS = 24
 _FAILURES = 2  # Later ones usually follow from the first.
