@@ -38,7 +38,7 @@ SETTINGS: dict[Any, Any] = {
 }
 
 # A legend's size, estimated in characters of its font, since measuring it would take a drawing.
-_CHARACTERS_AN_INCH = 14
+_CHARACTERS_AN_INCH = 13.5
 _HANDLE_CHARACTERS = 6
 
 

@@ -1,5 +1,6 @@
 """What a report stores: report.json, which is strict JSON and the same on every rerun, and the draws."""
 
+import io
 import json
 import math
 from collections.abc import Iterable, Mapping
@@ -66,4 +67,8 @@ def record_bytes(record: Mapping[str, object]) -> bytes:
 
 def netcdf_bytes(draws: "DataTree | None") -> dict[str, bytes]:
     """The content of draws.nc by that name, if there are draws."""
-    return {} if draws is None else {"draws.nc": bytes(draws.to_netcdf(engine="h5netcdf"))}
+    if draws is None:
+        return {}
+    content = io.BytesIO()
+    draws.to_netcdf(content, engine="h5netcdf")
+    return {"draws.nc": content.getvalue()}

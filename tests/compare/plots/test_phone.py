@@ -3,7 +3,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compare.plots.phone import fitted_to_phone
-from compare.plots.style import legend, new_figure, wrapped
+from compare.plots.style import legend, new_figure, style, wrapped
+
+
+@pytest.fixture(autouse=True)
+def styled():
+    with style():
+        yield
 
 
 def grid():

@@ -76,7 +76,7 @@ def table_fit():
         source="energy.csv",
         row_numbers=np.arange(2, count + 2),
     )
-    model = UnknownNoiseModel(basis=bases.Identity(), prior_sd=np.inf)
+    model = UnknownNoiseModel(basis=bases.Identity(), prior_sd=np.inf, shape=0.0, scale=0.0)
     return Fit(Study(title="Spending", model=model, data=data, predict=columns))
 
 

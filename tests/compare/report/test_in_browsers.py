@@ -39,6 +39,7 @@ def test_nothing_is_raw_or_clipped(page_faults, pages, name):
 
 def test_each_kind_of_fault_would_be_found(page_faults, tmp_path):
     figure = new_figure(8, 2)
+    figure.subplots()
     figure.text(0.97, 0.5, "off the edge")
     figure.text(0.5, 0.5, "one label")
     figure.text(0.51, 0.5, "another")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from compare.report.index import write_index
-from compare.report.page import pictures, sections_of
+from compare.report.page import pictures, report_html, sections_of
 from tests.compare.report.examples import failed_identity, words
 
 
@@ -71,4 +71,4 @@ def test_a_long_model_moves_out_of_the_opening():
     report = failed_identity()
     report = replace(report, checks=report.checks[1:], scope=replace(report.scope, model="step = 1\n" * 40))
     assert "The model" in [section.title for section in sections_of(report)]
-    assert words(report._repr_html_()).count("step") == 40
+    assert report_html(report).partition(">The model</h2>")[2].count(">step<") == 40
