@@ -79,8 +79,12 @@ def _move(ax: Axes, old: SubplotSpec, new: SubplotSpec, undo: ExitStack) -> None
 def _label(axis: Axis, sharing: list[Axis], side: str, undo: ExitStack) -> None:
     if len(sharing) == 1:
         return
-    undo.callback(axis.set_tick_params, **{side: axis.majorTicks[0].label1.get_visible()})
-    axis.set_tick_params(which="major", **{side: True})
+
+    def show_numbers(is_shown: bool) -> None:
+        axis.set_tick_params(which="major", **{side: is_shown})
+
+    undo.callback(show_numbers, axis.get_major_ticks(1)[0].label1.get_visible())
+    show_numbers(True)
     titles = {other.get_label_text() for other in sharing} - {""}
     if len(titles) == 1 and not axis.get_label_text():
         undo.callback(axis.set_label_text, "")

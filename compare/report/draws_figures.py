@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from arviz_stats.base import array_stats
 from scipy import special
 
 from analytic.inputs import Array
 from compare import plots
 from compare.plots.style import EXACT, FAULT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short, wrapped
-from compare.report.components import Component
+from compare.report.components import PROBABILITIES, Component
 
 if TYPE_CHECKING:
     from arviz_plots import PlotCollection
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 SMALL = 4.3
 """The width, in inches, of a figure that serves a phone as it is."""
 _IQR_IN_SDS = 1.349
+_TAIL_IN_IQRS = 4
+_BINS = 50
 _ROW_HEIGHT, _ROW_LABEL = 0.25, 24
 _TRACE_POINTS = 200
 _SCATTER_POINTS = 1500
@@ -70,24 +73,42 @@ def _arviz_panels(
     return xr.DataTree.from_dict({group: data}), PlotCollection(data, visuals, backend="matplotlib", **aesthetics)
 
 
+def _window(component: Component) -> Array:
+    """The two ends of the bulk of both the claim and the draws. A heavy tail would squeeze that into a spike."""
+    drawn = np.quantile(component.draws[np.isfinite(component.draws)], [0.001, 0.25, 0.5, 0.75, 0.999])
+    claimed = component.quantiles.copy()
+    if component.curve is not None:
+        claimed[[0, -1]] = component.curve[0][[0, -1]]
+    ends = []
+    for low, first, _, third, high in (claimed, drawn):
+        margin = _TAIL_IN_IQRS * (third - first) or np.inf
+        ends += [max(low, first - margin), min(high, third + margin)]
+    return np.array([min(ends), max(ends)])
+
+
+def _estimated_density(draws: Array, window: Array) -> tuple[Array, Array]:
+    """ArviZ's estimate within ``window``. It is made on a unit scale, where a large offset costs it no digits."""
+    width = np.ptp(window)
+    scaled = (draws.ravel() - window[0]) / width
+    near = scaled[(scaled > -0.5) & (scaled < 1.5)]
+    grid, density, _ = array_stats.kde(near, grid_len=256)
+    return window[0] + width * grid, density * len(near) / len(scaled) / width
+
+
 def densities(components: Sequence[Component], word: str) -> "Figure":
     """Each claimed density under ArviZ's estimate from the draws. ``word`` is "exact" or "claimed"."""
-    from arviz_plots import plot_dist
-
     figure = new_figure(max(SMALL, 2 * len(components)), 2.5)
-    axes = list(figure.subplots(1, len(components), squeeze=False, gridspec_kw={"wspace": 0.1})[0])
-    tree, panels = _arviz_panels(figure, axes, [c.draws for c in components])
-    off = dict.fromkeys(["credible_interval", "point_estimate", "point_estimate_text", "title", "remove_axis"], False)
-    look = {"color": SAMPLED, "linestyle": "--", "label": "draws"}
-    plot_dist(tree, plot_collection=panels, kind="kde", visuals=off | {"dist": look})
+    axes = figure.subplots(1, len(components), squeeze=False, gridspec_kw={"wspace": 0.1})[0]
     for ax, component in zip(axes, components, strict=True):
         assert component.curve is not None
+        window = _window(component)
         ax.fill_between(*component.curve, color=EXACT, alpha=0.3, linewidth=0, label=f"{word} density")
-        ends = [*component.curve[0][[0, -1]], *np.quantile(component.draws, [0.005, 0.995])]
-        ax.set(yticks=[], xlim=(min(ends), max(ends)), ylim=(0, None))
+        ax.plot(*_estimated_density(component.draws, window), "--", color=SAMPLED, label="draws")
+        ax.set(xlim=window, ylim=(0, None))
+        ax.yaxis.set_visible(False)
         ax.spines["left"].set_visible(False)
         _name(ax.xaxis.label, wrapped(component.label, 18), component.is_culprit)
-        plots.few_ticks(ax, ends, room=22)
+        plots.few_ticks(ax, window, room=22)
     return legend(figure, axes[0])
 
 
@@ -95,13 +116,10 @@ def histogram(component: Component, simulated: Array | None, word: str) -> "Figu
     """One quantity's draws against its claim: the claimed density, or else draws ``simulated`` from the claim."""
     figure = new_figure(6.4, 3.0)
     ax = figure.subplots()
-    draws = component.draws[np.isfinite(component.draws)]
-    ends = np.r_[np.quantile(draws, [0.002, 0.998]), component.quantiles[[0, -1]]]
-    if component.curve is not None:
-        ends = np.r_[ends, component.curve[0][[0, -1]]]
-    edges = np.histogram_bin_edges(ends, 50)
+    draws, ends = component.draws[np.isfinite(component.draws)], _window(component)
+    edges = np.histogram_bin_edges(ends, _BINS)
     if (draws == draws.round()).all():
-        width = max(1, np.ceil(np.ptp(ends) / 50))
+        width = max(1, np.ceil(np.ptp(ends) / _BINS))
         edges = np.arange(np.floor(ends.min()) - 0.5, ends.max() + width + 0.5, width)
 
     def heights(values: Array) -> Array:
@@ -112,7 +130,7 @@ def histogram(component: Component, simulated: Array | None, word: str) -> "Figu
         ax.plot(*component.curve, color=EXACT, linewidth=2, label=f"{word} density")
     elif simulated is not None:
         ax.stairs(heights(simulated), edges, color=EXACT, linewidth=2, label="simulated from the claim")
-    ax.set(ylabel="density", yticks=[])
+    ax.set(ylabel="density", yticks=[], xlim=(edges[0], edges[-1]))
     _name(ax.xaxis.label, wrapped(component.label), component.is_culprit)
     plots.few_ticks(ax, edges)
     return legend(figure, ax)
@@ -142,7 +160,7 @@ def pair(components: Sequence[Component], simulated: Sequence[Array]) -> "Figure
 def intervals(components: Sequence[Component], word: str) -> "Figure":
     """Every component on one axis, measured from its claimed median in units of its claimed spread."""
     claimed = np.array([c.quantiles for c in components])
-    drawn = np.array([np.quantile(c.draws, [0.025, 0.25, 0.5, 0.75, 0.975]) for c in components])
+    drawn = np.array([np.quantile(c.draws, PROBABILITIES) for c in components])
     medians, units = claimed[:, [2]], (claimed[:, [3]] - claimed[:, [1]]) / _IQR_IN_SDS
     claimed, drawn = ((claimed - medians) / units).T, ((drawn - medians) / units).T
     figure = new_figure(7.2, 1.1 + _ROW_HEIGHT * len(components))

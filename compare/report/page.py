@@ -114,7 +114,7 @@ def _long_model(report: ReportContent) -> Section:
 
 
 def _appendix(report: ReportContent) -> Section:
-    sampling = next((part.record["sampling"] for part in report.findings if "sampling" in part.record), {})
+    sampling = report.record.get("sampling", {})
     runs = sampling.get("runs", [])
     settings = [["seed", str(sampling.get("seed", 0))]]
     if runs:

@@ -30,7 +30,7 @@ def effect_sizes(fit: Fit) -> Array:
     """For each input, the sd of the prediction as it runs through its own values, with the others held typical."""
     data, first = fit.data, fit.data.inputs[:2]
     # A sweep holds every input but its own at a typical value.
-    typical = {**take(data.sweep(first[0], 2), [0]), first[0]: data.sweep(first[-1], 2)[first[0]][:1]}
+    typical = {**take(data.sweep(first[0], 2), slice(1)), first[0]: data.sweep(first[-1], 2)[first[0]][:1]}
     sizes = []
     for start in range(0, len(data.inputs), _RANKED_TOGETHER):
         names = data.inputs[start : start + _RANKED_TOGETHER]
