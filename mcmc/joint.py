@@ -170,7 +170,7 @@ class Joint:
 
     def derived(self, names: Sequence[str]) -> Callable[[Points], list[Array]]:
         """The Deterministics ``names`` as a function of the free variables."""
-        function = self._function(self._at_values([_plain(self.model[name]) for name in names]))
+        function = self._function(self._at_values([_plain(self.model[name]) for name in names]), _unknown)
         return lambda points: function(self._stacks(points))
 
     def slopes(self, names: Sequence[str], by: Sequence[str]) -> Callable[[Points, Array], Array]:
@@ -180,7 +180,7 @@ class Joint:
         inputs = [self._inputs[list(self.free).index(name)] for name in by]
         with quietly():
             slopes = pt.grad((joined * weights).sum(), inputs, disconnected_inputs="ignore")
-        function = Batched([*self._inputs, weights], [pt.concatenate([slope.ravel() for slope in slopes])])
+        function = Batched([*self._inputs, weights], [pt.concatenate([slope.ravel() for slope in slopes])], _unknown)
         return lambda points, rows: function([*self._stacks(points), rows])[0]
 
     def rereadings(self, points: Points) -> Iterator[tuple[str, Array]]:
@@ -239,6 +239,10 @@ class Joint:
 def _after_error(error: Exception) -> float:
     """An index out of range is an impossible label. After any other error the density is unknown."""
     return -np.inf if isinstance(error, IndexError) else np.nan
+
+
+def _unknown(_: Exception) -> float:
+    return np.nan
 
 
 def _is_reached(rv: Graph, transform: Transform) -> Graph:

@@ -231,7 +231,7 @@ def binomial(rng, s):
         [("a", wins + 1), ("b", b + trials * s.rows), ("b", losses * (1 + s.small))],
         log_joint=lambda p: (wins - 1) * np.log(p) + (losses - 1) * np.log1p(-p),
         # In single precision PyMC keeps counts in 16 bits, so a model with larger ones holds other data.
-        allows=("potential", "data", "minibatch", *["float32"] * (trials < 2**15)),
+        allows=("potential", "data", *["float32"] * (trials < 2**15)),
     )
 
 

@@ -5,13 +5,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analytic.inputs import EPSILON, Array
 from compare.claims.claim import Claim, Values
 from compare.claims.laws import Mask, Space
 from compare.densities.log_density import LogDensity, Terms
-from compare.densities.values import count_points, joined, selected
+from compare.densities.values import Indices, count_points, joined, selected
 
 FLOOR = 1e-6
 """Gaps below this pass. The gap is about the error of the mean, in posterior sds."""
@@ -68,13 +67,13 @@ class Probe:
             noise=np.r_[self.noise, np.full(len(claimed), self.typical_noise)],
         )
 
-    def only(self, index: NDArray[np.intp]) -> Self:
+    def only(self, index: Indices) -> Self:
         """With some of its points, which must begin with the own ones."""
         terms = Terms(*(column[index] for column in _columns(self.terms)))
         points = selected(self.points, index)
         return replace(self, points=points, terms=terms, claimed=self.claimed[index], noise=self.noise[index])
 
-    def with_noise_at(self, index: NDArray[np.intp], rng: np.random.Generator) -> Self:
+    def with_noise_at(self, index: Indices, rng: np.random.Generator) -> Self:
         """With the noise measured at these points, by moving each about as far as its rounding error."""
         density, noise = self.density, self.noise.copy()
         moved = {}

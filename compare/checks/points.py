@@ -6,7 +6,9 @@ import numpy as np
 
 from analytic.inputs import Array
 from compare.claims.claim import Values
+from compare.claims.laws import Mask
 from compare.densities.coordinates import Coordinates
+from compare.densities.values import Indices
 
 _MOST_VALUES = 1_000_000  # Points times entries, for moves of one entry at a time.
 _MOST_RAYS = 128
@@ -88,12 +90,12 @@ def edges(
     entries = np.tile(smooth, 2)
     lengths = np.repeat([-_RAY_LENGTH, _RAY_LENGTH], len(smooth)) * spreads(own)[entries] * rng.uniform(0.9, 1.1)
 
-    def along(entries: Array, steps: Array) -> Array:
+    def along(entries: Indices, steps: Array) -> Array:
         points = np.tile(anchor, (steps.size, 1))
         points[np.arange(steps.size), np.repeat(entries, steps.size // max(1, len(entries)))] += steps.ravel()
         return points
 
-    def is_outside(entries: Array, steps: Array) -> Array:
+    def is_outside(entries: Indices, steps: Array) -> Mask:
         return np.asarray(~(claimed(coordinates.values(along(entries, steps))) > -np.inf)).reshape(steps.shape)
 
     leaves = is_outside(entries, lengths)

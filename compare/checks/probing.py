@@ -6,6 +6,7 @@ from analytic.inputs import Array
 from compare.checks import points
 from compare.checks.gaps import FEWEST_POINTS, Probe, evaluate
 from compare.claims.claim import Claim, Values
+from compare.claims.laws import Mask
 from compare.densities.coordinates import Coordinates
 from compare.densities.exploring import explore
 from compare.densities.log_density import LogDensity, Terms, View
@@ -135,7 +136,7 @@ def nearest_difference(found: Probe, point: Values, coordinates: Coordinates, rn
     anchor = coordinates.of(selected(found.points, [0]))[0]
     step = np.nan_to_num(coordinates.of(point)[0] - anchor)
 
-    def differs(steps: Array) -> Array:
+    def differs(steps: Array) -> Mask:
         return found.with_points(coordinates.values(anchor + steps)).differs[found.own :]
 
     while len(moved := np.flatnonzero(step)) > 1:

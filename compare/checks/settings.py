@@ -15,7 +15,9 @@ from compare.densities.exploring import explore, find_support
 from compare.densities.log_density import LogDensity
 from compare.densities.values import count_points, joined, repeated, selected
 
-_WARM_UP, _TYPICAL, _UNUSUAL = 3, 6, 10
+_TYPICAL, _UNUSUAL = 6, 10
+_MOST_WARM_UP, _SEARCH_SWEEPS = 20, 6
+_SMALL = 80  # In entries.
 _TAIL_PAIRS, _STEPS = 4, 200
 _LIKELY, _DEEPEST = 14.0, 500.0  # In nats below the typical settings. Much further down, probabilities underflow.
 
@@ -38,12 +40,13 @@ def choose_settings(density: LogDensity, blocks: Sequence[Block], rng: np.random
     point = find_support(density, point)
     if not count_points(point):
         return []
-    for _ in range(_WARM_UP):
-        point, drawn = _sweep(density, blocks, point, rng)
+    point, drawn, is_climbing = _warm_up(density, blocks, point, rng)
     spare: Values = {}
-    if len(drawn) < len(density.variables):
-        rest = density.given({name: point[name] for name in drawn}, point)
-        spare = explore(rest, _TYPICAL, rng, sweeps=3).points
+    if is_climbing or len(drawn) < len(density.variables):
+        # The search moves every entry on its own, so in a large model it leaves out what the conditionals draw.
+        is_small = sum(variable.size for variable in density.variables.values()) <= _SMALL
+        rest = density.given({} if is_small else {name: point[name] for name in drawn}, point)
+        spare = explore(rest, _TYPICAL, rng, sweeps=_SEARCH_SWEEPS).points if rest.variables else {}
     typical = []
     for index in range(_TYPICAL):
         moved = point | selected(spare, [index])
@@ -56,6 +59,19 @@ def choose_settings(density: LogDensity, blocks: Sequence[Block], rng: np.random
         *(Setting(point, True) for point in typical),
         *(Setting(selected(unusual, [index]), bool(depths[index] < _LIKELY)) for index in kept),
     ]
+
+
+def _warm_up(
+    density: LogDensity, blocks: Sequence[Block], point: Values, rng: np.random.Generator
+) -> tuple[Values, set[str], bool]:
+    """Sweep until the log joint stops rising. Returns the point, the variables drawn, and whether it never stopped."""
+    heights = []
+    for _ in range(_MOST_WARM_UP):
+        point, drawn = _sweep(density, blocks, point, rng)
+        heights.append(density.log_joint(point)[0])
+        if len(heights) > 2 and heights[-1] < heights[-3] + 1:
+            return point, drawn, False
+    return point, drawn, True
 
 
 def _sweep(

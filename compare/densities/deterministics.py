@@ -10,9 +10,9 @@ from compare.claims.claim import Values
 from compare.claims.laws import Space
 from compare.densities.coordinates import Coordinates
 from compare.densities.exploring import explore
-from compare.densities.inversion import Rows, invert
+from compare.densities.inversion import invert
 from compare.densities.log_density import LogDensity, NotOneToOne, Terms, View
-from compare.densities.values import count_points, joined, repeated, selected
+from compare.densities.values import Indices, count_points, joined, repeated, selected
 from compare.densities.variables import Variable
 from mcmc.joint import Joint
 
@@ -44,7 +44,7 @@ class Reparameterised(View):
         self._hidden = {name: variable for name, variable in whole.variables.items() if name not in names}
         self._derived = {name: whole.variable(name) for name in names if name not in whole.variables}
         self._refuse_unless_as_many()
-        super().__init__(whole, {name: (whole.variables | self._derived)[name] for name in names})
+        super().__init__(whole, {name: self._derived.get(name) or whole.variables[name] for name in names})
         self._derive = joint.derived(list(self._derived))
         self._slopes = joint.slopes(list(self._derived), list(self._hidden))
         examples = explore(whole, _EXAMPLES, rng).points
@@ -82,14 +82,15 @@ class Reparameterised(View):
         return {name: values[name] for name in self.whole.variables if name not in self._hidden}
 
     def _reduced(self, values: Values) -> Values:
-        images = (image.reshape(count_points(values), -1) for image in self._derive(values))
+        count, sizes = count_points(values), [variable.size for variable in self._derived.values()]
+        images = (_rows(image, count, size) for image, size in zip(self._derive(values), sizes, strict=True))
         everything = values | dict(zip(self._derived, images, strict=True))
         return {name: everything[name] for name in self.variables}
 
     def expanded(self, values: Values) -> Values:
         kept = self._kept(values)
 
-        def image(at: Array, rows: Rows) -> Array:
+        def image(at: Array, rows: Indices) -> Array:
             return self._outer.of(self._reduced(selected(kept, rows) | self._inner.values(at)))
 
         return kept | self._inner.values(invert(image, self._outer.of(values), self._inner.of(self._example)[0]))
@@ -100,7 +101,7 @@ class Reparameterised(View):
         rows = _independent_entries(self._derived.values(), along_surface=False)
         moves = _independent_entries(self._hidden.values(), along_surface=True)
         for index in np.flatnonzero(np.isfinite(np.hstack(list(points.values()))).all(axis=1)):
-            slopes = self._slopes(repeated(selected(points, [index]), len(rows)), rows)
+            slopes = _rows(self._slopes(repeated(selected(points, [index]), len(rows)), rows), *moves.shape)
             sign, log_determinant = np.linalg.slogdet(np.nan_to_num(slopes, posinf=0, neginf=0) @ moves.T)
             change[index] = -log_determinant if sign else np.nan
         inner = self.whole.terms(points)
@@ -117,6 +118,11 @@ class Reparameterised(View):
 
     def normal_sds(self) -> tuple[float | None, float | None]:
         return self.whole.normal_sds()
+
+
+def _rows(found: Array, count: int, size: int) -> Array:
+    """A row for each point. Where every point failed, there is only one NaN for each."""
+    return np.broadcast_to(found.reshape(count, -1), (count, size))
 
 
 def _dimension(variable: Variable) -> int:

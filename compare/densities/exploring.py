@@ -19,7 +19,9 @@ from compare.densities.values import count_points, joined, repeated, selected
 _MAX_SWEEPS, _RETREATS = 30, 8
 _MAX_CURVED = 80  # The curvature costs half the square of this many evaluations.
 _ORDINARY_GAIN = 8.0  # In nats. From a point in the posterior, a line seldom climbs further.
+_ORDINARY_WIDTH = 100.0  # In lengths of a direction. Nor is a line then much wider than it was.
 _FLATTEST = 1e-6  # The least curvature that a step of one sd is trusted to measure.
+_COARSEST = 1e-13  # The least width, relative to the position, that is more than rounding.
 _SCALES = 10.0 ** np.arange(-12, 13, 2)
 
 
@@ -62,7 +64,7 @@ def explore(
     walker = _Walker(density, first, rng)
     if not np.isfinite(walker.here):  # It is on a bound.
         return Exploration(repeated(first, count), np.repeat(density.log_joint(first), count), False)
-    is_settled = any(walker.sweep() for _ in range(sweeps))
+    is_settled = any(walker.sweep() for _ in range(sweeps)) and walker.is_above_rounding()
     points = walker.neighbourhood(count)
     return Exploration(points, density.log_joint(points), is_settled)
 
@@ -109,7 +111,9 @@ class _Walker:
         top = find_top(
             lambda steps: self._height(self._position + np.outer(steps, direction)), self.here, is_whole, self._rng
         )
-        gain, landing = top.heights.max() - self.here, self._rng.integers(len(top.steps))
+        # Staying put would keep a start at which all of a hierarchy's members are equal, where its density has a pole.
+        choices = np.arange(len(top.steps)) if is_whole or len(top.steps) == 1 else np.flatnonzero(top.steps)
+        gain, landing = top.heights.max() - self.here, self._rng.choice(choices)
         self._position, self.here = self._position + top.steps[landing] * direction, float(top.heights[landing])
         return gain, top
 
@@ -119,8 +123,8 @@ class _Walker:
         for direction, is_whole in zip(self._directions, self._coordinates.is_discrete, strict=True):
             gain, top = self._move_along(direction, is_whole)
             has_width = 0 < top.half_width < np.inf
-            is_settled &= gain < _ORDINARY_GAIN and has_width
             direction *= top.half_width if has_width and not is_whole else 1.0
+            is_settled &= gain < _ORDINARY_GAIN and 0 < top.half_width < _ORDINARY_WIDTH
         self._has_swept = True
         if len(self._smooth) < 2:
             return is_settled
@@ -129,6 +133,11 @@ class _Walker:
         if len(self._smooth) <= _MAX_CURVED:
             onwards = self._turn_to_curvature(onwards)
         return not (onwards.any() and self._leap(onwards, offset)) and is_settled
+
+    def is_above_rounding(self) -> bool:
+        """Whether the density is smooth here. Far along an endless ridge, rounding alone makes it fall."""
+        nudges = _COARSEST * self._rng.normal(size=(4, len(self._position))) * ~self._coordinates.is_discrete
+        return bool(np.median(np.abs(self._height(self._position * (1 + nudges)) - self.here)) < _ORDINARY_GAIN)
 
     def _leap(self, direction: Array, offset: Array) -> bool:
         """Follow a ridge, if it leads to much more mass. Returns whether it did.

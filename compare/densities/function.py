@@ -94,7 +94,7 @@ class FunctionDensity(LogDensity):
         anchor, here = selected(inside, [0]), self.log_joint(beyond)
         for name, variable in self.variables.items():
             low, high = inside[name].min(axis=0), inside[name].max(axis=0)
-            outside = beyond[name] - beyond[name].clip(low, high)
+            outside = np.sign(beyond[name] - beyond[name].clip(low, high)) * (high - low + variable.is_discrete)
             far, further = (self.log_joint(beyond | {name: anchor[name] + k * outside}) for k in (_FAR, 2 * _FAR))
             goes_without_saying = (further >= far) & np.isfinite(far) | np.isposinf(further)
             if variable.is_discrete and low.min() >= 0:

@@ -3,18 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analytic.inputs import EPSILON, Array
-
-Rows = NDArray[np.intp]
+from compare.claims.laws import Mask
+from compare.densities.values import Indices
 
 _STEPS, _HALVINGS = 40, 30
 _DIFFERENCE = 1e-6  # The relative step of the differences that steer the method. The answer does not depend on it.
 _ROUNDING = 1e3 * EPSILON
 
 
-def invert(function: Callable[[Array, Rows], Array], wanted: Array, start: Array) -> Array:
+def invert(function: Callable[[Array, Indices], Array], wanted: Array, start: Array) -> Array:
     """For each row of ``wanted``, an argument that gives it to within rounding, or NaN.
 
     Parameters
@@ -32,7 +31,7 @@ def invert(function: Callable[[Array, Rows], Array], wanted: Array, start: Array
         # Differences suit a map that is nearly linear, and ratios one that crosses many orders of magnitude.
         for by_ratio in (False, True):
 
-            def miss(at: Array, rows: Rows, by_ratio: bool = by_ratio) -> Array:
+            def miss(at: Array, rows: Indices, by_ratio: bool = by_ratio) -> Array:
                 return np.log(function(at, rows) / wanted[rows]) if by_ratio else function(at, rows) - wanted[rows]
 
             rows = np.flatnonzero(~is_found & np.isfinite(wanted).all(axis=1))
@@ -44,8 +43,8 @@ def invert(function: Callable[[Array, Rows], Array], wanted: Array, start: Array
 
 
 def _step(
-    miss: Callable[[Array, Rows], Array], position: Array, rows: Rows, magnitudes: Array, is_found: NDArray[np.bool_]
-) -> Rows:
+    miss: Callable[[Array, Indices], Array], position: Array, rows: Indices, magnitudes: Array, is_found: Mask
+) -> Indices:
     """Move these rows of ``position``, and mark those that have arrived. Returns the rows that still gain."""
     here, size = position[rows], position.shape[1]
     gaps, units = miss(here, rows), np.maximum(np.abs(here), 1.0)

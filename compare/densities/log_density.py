@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analytic.inputs import EPSILON, Array
 from compare.claims.claim import Values
 from compare.claims.laws import Mask
-from compare.densities.values import count_points, repeated
+from compare.densities.values import Indices, count_points, repeated
 from compare.densities.variables import Variable
 
 if TYPE_CHECKING:
     import pymc as pm
 
-Entries = Mapping[str, NDArray[np.intp]]
+Entries = Mapping[str, Indices]
 """Some flat positions in each of some variables."""
 
 

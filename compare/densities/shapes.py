@@ -69,7 +69,9 @@ def _drawn(
     return {}
 
 
-def _guesses(names: list[str], examples: Mapping[str, Example], may_guess_lengths: bool) -> Iterator[dict[str, object]]:
+def _guesses(
+    names: list[str], examples: Mapping[str, Example], may_guess_lengths: bool
+) -> Iterator[Mapping[str, object]]:
     """Arguments with numbers for the variables that are not known yet, and then with vectors of each length."""
     known = {name: examples[name].variable.argument(examples[name].value) for name in names if name in examples}
     if len(known) == len(names):

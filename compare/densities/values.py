@@ -1,9 +1,11 @@
 """Batches of points: for each variable, an array with a row for each point."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from compare.claims.claim import Values
+
+Indices = NDArray[np.intp]
 
 
 def count_points(values: Values) -> int:
