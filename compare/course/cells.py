@@ -1,78 +1,98 @@
-"""Running a notebook's cells in this process, where the lessons can share compiled models."""
+"""Running a notebook's cells in this process, and turning each into a part of a page."""
 
 import ast
 import contextlib
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
-from markdown_it import MarkdownIt
 from markupsafe import Markup
-from mdit_py_plugins.dollarmath import dollarmath_plugin
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
+from nbformat import NotebookNode
+from pandas import DataFrame
 
+from compare.course.prose import prose_html
+from compare.document.blocks import Table
 from compare.plots.style import style
-from compare.report.page import mathml, template
+from compare.report.markup import table_html, verdict_html
 from compare.report.report import Report
-from compare.teaching import Prose, Shown
+from compare.teaching import Prose, ShownFigure, ShownTable
 
-FORMATTER: Any = HtmlFormatter(style="friendly", nobackground=True)
-_MARKDOWN = (
-    MarkdownIt("commonmark")
-    .enable("table")
-    .use(
-        dollarmath_plugin,
-        renderer=lambda latex, options: mathml(latex, "block" if options["display_mode"] else "inline"),
-    )
-)
+_UNFOLDED = "unfolded"  # The tag of a cell whose figure's code is itself the lesson.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Cell:
-    html: Markup = Markup()  # noqa: RUF009
-    code: Markup = Markup()  # noqa: RUF009
-    printed: str = ""
-    shown: Shown | None = None
+    """What a page shows of one cell: its code, what it printed, and its result."""
 
-    @property
-    def folded(self) -> bool:
-        return self.shown is not None
+    code: str = ""
+    is_folded: bool = False
+    printed: str = ""
+    html: Markup = field(default_factory=Markup)
+    figure: ShownFigure | None = None
 
 
 def is_prose(source: str) -> bool:
-    """Whether a code cell only writes text, so that its result is worth showing and its source is not."""
-    return source.lstrip().startswith(("say(", "exercise("))
+    """Whether a code cell ends in ``say`` or ``exercise``, so that only its result is worth showing."""
+    match ast.parse(source).body:
+        case [*_, ast.Expr(ast.Call(ast.Name("say" | "exercise")))]:
+            return True
+        case _:
+            return False
 
 
-def _html(markdown: str) -> Markup:
-    html = _MARKDOWN.render(markdown)
-    return Markup(html.replace("<table>", '<div class="wide"><table>').replace("</table>", "</table></div>"))
+def run_cells(notebook: NotebookNode, name: str) -> Iterator[Cell]:
+    """Run the cells in order, in one namespace.
 
-
-def run_cells(notebook: Any, name: str) -> Iterator[Cell]:
-    namespace: dict[str, Any] = {"__name__": "__lesson__"}
+    Parameters
+    ----------
+    notebook
+        It is left as it was.
+    name
+        The file that a traceback names.
+    """
+    namespace: dict[str, object] = {"__name__": "__lesson__"}
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            yield Cell(_html(cell.source))
+            yield Cell(html=prose_html(cell.source))
             continue
         with style(), contextlib.redirect_stdout(io.StringIO()) as printed:
             value = _last_value(cell.source, name, namespace)
-        code = Markup(highlight(cell.source, get_lexer_by_name("python"), FORMATTER) * (not is_prose(cell.source)))
-        if isinstance(value, Shown):
-            yield Cell(Markup(value._repr_html_()), code, printed.getvalue(), value)
-        elif isinstance(value, Prose):
-            yield Cell(_html(value.markdown), code, printed.getvalue())
-        elif isinstance(value, Report):
-            yield Cell(getattr(template("parts.html").module, "verdict")(value), code, printed.getvalue())  # noqa: B009
-        else:
-            yield Cell(code=code, printed=printed.getvalue() + ("" if value is None else repr(value)))
+            html = _result_html(value)
+            if value is not None and not html:
+                print(repr(value))
+        figure = value if isinstance(value, ShownFigure) else None
+        yield Cell(
+            code="" if is_prose(cell.source) else cell.source,
+            is_folded=figure is not None and _UNFOLDED not in cell.metadata.get("tags", ()),
+            printed=printed.getvalue(),
+            html=html,
+            figure=figure,
+        )
 
 
-def _last_value(source: str, name: str, namespace: dict[str, Any]) -> Any:
+def _last_value(source: str, name: str, namespace: dict[str, object]) -> object:
+    """Run a cell as Jupyter does: its value is that of its last line, if that is an expression."""
     tree = ast.parse(source)
-    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    last = tree.body[-1] if tree.body else None
+    if not isinstance(last, ast.Expr):
+        exec(compile(tree, name, "exec"), namespace)
+        return None
+    tree.body.pop()
     exec(compile(tree, name, "exec"), namespace)
-    return eval(compile(ast.Expression(last.value), name, "eval"), namespace) if isinstance(last, ast.Expr) else None
+    return eval(compile(ast.Expression(last.value), name, "eval"), namespace)
+
+
+def _result_html(value: object) -> Markup:
+    """Empty for a value that has only its text."""
+    match value:
+        case ShownFigure() | ShownTable():
+            return Markup(value._repr_html_())
+        case Prose():
+            return prose_html(value.markdown)
+        case Report():
+            return verdict_html(value) + table_html(value.table)
+        case DataFrame():
+            rows = [[str(name), *numbers] for name, *numbers in value.itertuples()]
+            return table_html(Table([value.index.name or "", *map(str, value.columns)], rows))
+        case _:
+            return Markup()

@@ -5,51 +5,87 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import jupytext
-from markupsafe import Markup
+from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
 
-from compare.course.cells import FORMATTER, Cell, is_prose, run_cells
-from compare.course.syllabus import lessons
+from compare.course.cells import Cell, is_prose, run_cells
+from compare.course.prose import prose_html
+from compare.course.syllabus import Lesson, lessons, preface
 from compare.plots.style import style
 from compare.report.folder import require_writable, write_files
-from compare.report.page import template
+from compare.report.markup import template
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_FIGURE_DPI = 150  # A page's width is then about a thousand pixels, enough for a slide.
 
 
 def publish(names: Sequence[str], folder: Path, figure_formats: Sequence[str] = ()) -> Path:
-    """Run these lessons, or all, and write them into ``folder``. Returns the path of the contents page."""
+    """Run lessons, and write each as a page and as a notebook.
+
+    Parameters
+    ----------
+    names
+        The lessons' names or numbers. With none, all are run.
+    folder
+        Where to write. Its contents page also lists the lessons that an earlier call left there.
+    figure_formats
+        Any of "png", "svg" and "pdf". Each figure is also saved in these, as ``figures/LESSON-NUMBER.FORMAT``.
+
+    Returns
+    -------
+    Path
+        The contents page.
+
+    Raises
+    ------
+    InputError
+        Before anything runs, if a name is unknown or a file that is not ours would be overwritten.
+    """
     chosen = lessons(names)
-    require_writable(
-        folder, ["index.html", *(f"{lesson.name}.{kind}" for lesson in chosen for kind in ("html", "ipynb"))]
-    )
+    files = [f"{lesson.name}.{kind}" for lesson in chosen for kind in ("html", "ipynb")]
+    require_writable(folder, ["index.html", *files])
     present = [lesson for lesson in lessons() if lesson in chosen or (folder / f"{lesson.name}.html").exists()]
     for lesson in chosen:
         print(f"{lesson.name}: {lesson.title}", flush=True)
-        notebook = jupytext.reads(lesson.source, "py:percent")
-        notebook.metadata = {"kernelspec": _KERNEL}
-        cells = list(run_cells(notebook, str(lesson.path)))
-        for cell in notebook.cells:
-            if is_prose(cell.source):
-                cell.metadata["jupyter"] = {"source_hidden": True}
-        around = [None, *present, None][present.index(lesson) :]
-        highlighting = Markup(FORMATTER.get_style_defs(".highlight").split("\n", 1)[1])
-        page = template("lesson.html").render(
-            lesson=lesson, cells=cells, previous=around[0], next=around[2], highlighting=highlighting
-        )
-        files = {f"{lesson.name}.html": page, f"{lesson.name}.ipynb": jupytext.writes(notebook, "ipynb")}
-        write_files(folder, {name: text.encode() for name, text in files.items()})
+        cells = list(run_cells(_read(lesson), str(lesson.path)))
+        page, notebook = _page(lesson, cells, present), notebook_text(lesson)
+        write_files(folder, {f"{lesson.name}.html": page.encode(), f"{lesson.name}.ipynb": notebook.encode()})
         if figure_formats:
-            write_files(folder / "figures", _figures(lesson.name, cells, figure_formats))
-    write_files(folder, {"index.html": template("course.html").render(lessons=present).encode()})
+            write_files(folder / "figures", _figure_files(lesson, cells, figure_formats))
+    contents = template("course.html").render(lessons=present, preface=prose_html(preface()))
+    write_files(folder, {"index.html": contents.encode()})
     return folder / "index.html"
 
 
-def _figures(name: str, cells: Sequence[Cell], formats: Sequence[str]) -> dict[str, bytes]:
-    """Each figure by its number in the lesson; of a slider, the frame that it starts on."""
+def notebook_text(lesson: Lesson) -> str:
+    """The content of a lesson's ``.ipynb`` file, not yet run. It opens with the preface, since it may travel alone."""
+    notebook = _read(lesson)
+    notebook.metadata = {"kernelspec": _KERNEL}
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and is_prose(cell.source):
+            cell.metadata["jupyter"] = {"source_hidden": True}
+    opening = f"This is lesson {lesson.number} of the course *Conjugacy against MCMC*.\n\n{preface()}"
+    notebook.cells.insert(0, new_markdown_cell(opening))
+    return str(jupytext.writes(notebook, "ipynb"))
+
+
+def _read(lesson: Lesson) -> NotebookNode:
+    return jupytext.reads(lesson.source, "py:percent")
+
+
+def _page(lesson: Lesson, cells: Sequence[Cell], present: Sequence[Lesson]) -> str:
+    position = present.index(lesson)
+    previous = present[position - 1] if position > 0 else None
+    following = present[position + 1] if position + 1 < len(present) else None
+    return template("lesson.html").render(lesson=lesson, cells=cells, previous=previous, next=following)
+
+
+def _figure_files(lesson: Lesson, cells: Sequence[Cell], formats: Sequence[str]) -> dict[str, bytes]:
+    figures = [cell.figure.first_frame for cell in cells if cell.figure]
     files = {}
-    for number, shown in enumerate((cell.shown for cell in cells if cell.shown), 1):
+    for number, figure in enumerate(figures, 1):
         for kind in formats:
             with style(), io.BytesIO() as content:
-                list(shown.frames.values())[shown.start].savefig(content, format=kind, dpi=150)
-                files[f"{name}-{number}.{kind}"] = content.getvalue()
+                figure.savefig(content, format=kind, dpi=_FIGURE_DPI)
+                files[f"{lesson.name}-{number}.{kind}"] = content.getvalue()
     return files

@@ -4,113 +4,177 @@
 # **You will learn** what a Gaussian process is, that a Bayesian linear model already is one, and how choosing the
 # kernel directly mends the false confidence of lesson 4.
 #
-# ## The simplest process
+# **You should know** lessons 3 and 4: a linear model's posterior, and its predictions.
 #
-# A *Gaussian process* is a random function whose values at any finite set of inputs are jointly Gaussian. It is fixed
-# by a mean function and a covariance function, the *kernel*. Take $X(t) = tA$ with $A \sim \mathcal{N}(0, 1)$: a line
-# of random slope. Its mean is zero, and its kernel is
+# ## Random functions
 #
-# $$k(t, s) = E[tA \cdot sA] = ts\, E[A^2] = ts.$$
+# A *Gaussian process* (GP) is a random function $f$ whose values at any finite set of inputs are jointly Gaussian. It
+# is fixed by its mean at each input, which we take to be zero, and by its *kernel* $k(x, x')$, the covariance of $f(x)$
+# and $f(x')$. This is a prior covariance, where lesson 5's equivalent kernel was a posterior one.
+#
+# The simplest is a line of random slope: $f(x) = xZ$ with $Z \sim \mathcal{N}(0, 1)$. Its mean is zero, so
+#
+# $$k(x, x') = E[xZ \cdot x'Z] = xx'.$$
+#
+# Most kernels in use are *stationary*: they depend only on the distance $r = |x - x'|$. They have an *amplitude* $a$,
+# the function's sd, and a *lengthscale* $\ell$, the distance over which it changes. Two common ones are
+#
+# | Kernel | $k$ | Its functions |
+# |---|---|---|
+# | RBF, for "radial basis function" | $a^2 \exp(-r^2/2\ell^2)$ | Perfectly smooth |
+# | Matérn 1/2 | $a^2 \exp(-r/\ell)$ | Continuous but jagged |
+#
+# The *Matérn* kernels are a family whose number sets the smoothness: 3/2 and 5/2 lie between these two.
 
 # %%
+import arviz_stats as azs
 import numpy as np
+import pymc as pm
 
-import compare
 from analytic import GaussianProcess, LinearModel, bases, kernels
 from compare import plots
-from compare.teaching import exercise, panels, say, show, slider, use_style
+from compare.teaching import beside, exercise, panels, say, show, slider, use_style
 
 use_style()
 rng = np.random.default_rng(3)
+sigma = 0.2
 x = rng.uniform(0, 1, 25)
-y = np.sin(2 * np.pi * x) + rng.normal(0, 0.2, 25)
-grid = np.linspace(-0.8, 1.8, 150)
+y = np.sin(2 * np.pi * x) + rng.normal(0, sigma, 25)  # Lesson 4's data.
+grid = np.linspace(-0.8, 1.8, 105).round(3)
+
+examples = {
+    "random slope": kernels.Linear(),
+    "RBF, ℓ = 0.3": kernels.RBF(lengthscale=0.3),
+    "Matérn 1/2, ℓ = 0.3": kernels.Matern12(lengthscale=0.3),
+}
 
 # %%
-figure, axes = panels(1, 3, height=2.7, sharey=True)
-examples = {"X(t) = tA": kernels.Linear(), "RBF": kernels.RBF(lengthscale=0.3), "Matérn 1/2": kernels.Matern12()}
+figure, axes = panels(3, 1, height=5.2, sharex=True, sharey=True)
 for ax, (name, kernel) in zip(axes, examples.items(), strict=True):
-    function = GaussianProcess(kernel=kernel, noise_sd=0.2).function(grid)
+    function = GaussianProcess(kernel=kernel, noise_sd=sigma).function(grid)
     plots.band(grid, function, ax=ax)
-    plots.curves(grid, function.sample(4, rng), ax, color=plots.DATA, label="prior draws").set(title=name, xlabel="t")
-axes[0].set_ylabel("X(t)")
-show(figure, "Draws from three priors. The kernel decides what kind of function is plausible.")
+    plots.curves(grid, function.sample(3, rng), ax, color=plots.DATA, label="prior draws")
+    ax.set(title=name, ylabel="f(x)")
+axes[-1].set_xlabel("x")
+show(figure, "Three draws from each of three priors. The kernel decides what kind of function is plausible.")
 
 # %% [markdown]
 # ## The weight-space view
 #
-# Let $f(x) = \phi(x)^\top w$ with $w \sim \mathcal{N}(0, \Sigma)$. The residuals $y_i - \phi(x_i)^\top w$ are
-# independent noise, so
+# A linear model is a Gaussian process too. Let $f(x) = \phi(x)^\top w$ with $w \sim \mathcal{N}(0, S_0)$. Its kernel is
 #
-# $$p(y \mid w) = (2\pi\sigma^2)^{-n/2} \exp\left(-\frac{\|y - \Phi w\|^2}{2\sigma^2}\right).$$
+# $$k(x, x') = \phi(x)^\top S_0\, \phi(x').$$
 #
-# As in lesson 3, the posterior is proportional to $\exp(-\frac{1}{2} (w - \bar w)^\top A (w - \bar w))$, where
+# The $N$ *residuals* $y_n - \phi(x_n)^\top w$ are independent noise with sd $\sigma$, so the likelihood is
 #
-# $$A = \Phi^\top \Phi/\sigma^2 + \Sigma^{-1}, \qquad \bar w = A^{-1} \Phi^\top y/\sigma^2.$$
+# $$(2\pi\sigma^2)^{-N/2} \exp\left(-\frac{\|y - \Phi w\|^2}{2\sigma^2}\right).$$
 #
-# The noise-free value at a new input is $f_* \sim \mathcal{N}(\phi_*^\top \bar w,\ \phi_*^\top A^{-1} \phi_*)$.
+# By lesson 3 the posterior is Gaussian, with a precision that we now call $A$ and the mean $m_N$:
+#
+# $$A = \Phi^\top \Phi/\sigma^2 + S_0^{-1},$$
+#
+# $$m_N = A^{-1} \Phi^\top y/\sigma^2.$$
+#
+# A star marks a new input: $x_*$, with $\phi_* = \phi(x_*)$ and the noise-free value $f_* = f(x_*)$. By lesson 4,
+#
+# $$f_* \sim \mathcal{N}(\phi_*^\top m_N,\ \phi_*^\top A^{-1} \phi_*).$$
 #
 # ## The kernel trick
 #
-# Define $k(x, x') = \phi(x)^\top \Sigma\, \phi(x')$, the prior covariance of $f$. Write $K = \Phi \Sigma \Phi^\top$ and
-# $k_* = \Phi \Sigma \phi_*$. Multiplying out shows that $A \Sigma \Phi^\top = \Phi^\top (K + \sigma^2 I)/\sigma^2$, so
+# Let $K = \Phi S_0 \Phi^\top$, the matrix of $k$ between every two rows' inputs, and $C = K + \sigma^2 I$. Let
+# $k_* = \Phi S_0 \phi_*$, the vector of $k$ between each row's input and $x_*$. Multiplying out shows that
+# $A S_0 \Phi^\top = \Phi^\top C/\sigma^2$, so
 #
-# $$A^{-1} \Phi^\top/\sigma^2 = \Sigma \Phi^\top (K + \sigma^2 I)^{-1}.$$
+# $$A^{-1} \Phi^\top/\sigma^2 = S_0 \Phi^\top C^{-1}.$$
 #
-# Put that into the mean, and the matrix inversion lemma into the variance:
+# Multiply the definition of $A$ by $A^{-1}$ on the left and $S_0$ on the right, and use the line above:
 #
-# $$E[f_*] = k_*^\top (K + \sigma^2 I)^{-1} y,$$
+# $$A^{-1} = S_0 - S_0 \Phi^\top C^{-1} \Phi S_0.$$
 #
-# $$\text{var}[f_*] = k(x_*, x_*) - k_*^\top (K + \sigma^2 I)^{-1} k_*.$$
+# Put the first into the mean of $f_*$, and the second into its variance:
 #
-# For a new observation, add $\sigma^2$. The features have gone: only the kernel is left.
+# $$E[f_*] = k_*^\top C^{-1} y,$$
+#
+# $$\text{var}[f_*] = k(x_*, x_*) - k_*^\top C^{-1} k_*.$$
+#
+# For a new observation, add $\sigma^2$. The basis functions have gone: only the kernel is left. Here are both routes
+# for nine bumps and a constant, and PyMC on the weights.
 
 # %%
 bumps = bases.Gaussian(centers=np.linspace(0, 1, 9), width=0.1)
-weights = LinearModel(basis=bumps, prior_sd=0.7, noise_sd=0.2).condition(x, y).function(grid)
-same = GaussianProcess(kernel=kernels.FromBasis(basis=bumps, prior_sd=0.7), noise_sd=0.2)
-print("largest gap in the covariance:", np.abs(weights.cov - same.condition(x, y).function(grid).cov).max())
+by_weights = LinearModel(basis=bumps, prior_sd=0.7, noise_sd=sigma).condition(x, y)
+by_kernel = GaussianProcess(kernel=kernels.FromBasis(basis=bumps, prior_sd=0.7), noise_sd=sigma).condition(x, y)
+gap = np.abs(by_weights.function(grid).cov - by_kernel.function(grid).cov).max()
+print(f"largest gap between the two covariances: {gap:.0e}")
+
+with pm.Model(coords={"x": grid}):
+    w = pm.Normal("w", mu=0, sigma=0.7, shape=10)
+    pm.Normal("y", mu=bumps(x) @ w, sigma=sigma, observed=y)
+    pm.Deterministic("f", bumps(grid) @ w, dims="x")
+    bumps_trace = pm.sample(chains=4, nuts_sampler="nutpie", random_seed=1, quiet=True)
+
+at = [0.5, 1.1, 1.8]
+exact = by_kernel.function(at)
+beside(azs.summary(bumps_trace, var_names=["f"], coords={"x": at}, round_to="none"), exact.mean, exact.sd)
 
 # %% [markdown]
 # ## Infinitely many bumps
 #
-# So we may choose the kernel and skip the features. The RBF kernel, $a^2 \exp(-(x - x')^2/2\ell^2)$, is the limit of
-# Gaussian bumps placed *everywhere*. Far from the data $k_*$ vanishes, and the variance returns to the prior's $a^2$.
+# So we may choose the kernel and skip the basis. The RBF kernel is the limit of Gaussian bumps placed *everywhere*. Far
+# from the data $k_*$ vanishes, and the variance returns to the prior's $a^2$, as it should.
+#
+# PyMC's `pm.gp.Latent` makes the function's values the unknowns, at the rows' inputs and on the grid together. NUTS
+# samples them with no use of the formulas above. PyMC calls the RBF kernel `ExpQuad`, and wants inputs as a column.
 
 # %%
-gp = GaussianProcess(kernel=kernels.RBF(lengthscale=0.2), noise_sd=0.2)
+gp = GaussianProcess(kernel=kernels.RBF(lengthscale=0.2), noise_sd=sigma)
 posterior = gp.condition(x, y)
-compare.run(gp, x, y)
+
+with pm.Model(coords={"x": grid}):
+    latent = pm.gp.Latent(cov_func=pm.gp.cov.ExpQuad(input_dim=1, ls=0.2))
+    values = latent.prior("values", X=np.concatenate([x, grid])[:, None])
+    pm.Normal("y", mu=values[: len(x)], sigma=sigma, observed=y)
+    pm.Deterministic("f", values[len(x) :], dims="x")
+    rbf_trace = pm.sample(chains=4, nuts_sampler="nutpie", random_seed=1, quiet=True)
+
+exact = posterior.function(at)
+beside(azs.summary(rbf_trace, var_names=["f"], coords={"x": at}, round_to="none"), exact.mean, exact.sd)
 
 # %%
-figure, axes = panels(1, 2, height=3.4, sharey=True)
-for ax, model, title in zip(axes, (same, gp), ("nine bumps", "RBF kernel"), strict=True):
-    plots.band(grid, model.condition(x, y).function(grid), ax=ax)
-    plots.sampled_band(grid, compare.sample(model, x, y, at=grid)["f"], ax=ax)
+figure, axes = panels(1, 2, height=3.6, sharey=True)
+fits = {"nine bumps": (by_kernel, bumps_trace), "RBF kernel": (posterior, rbf_trace)}
+for ax, (title, (fit, trace)) in zip(axes, fits.items(), strict=True):
+    plots.band(grid, fit.function(grid), ax=ax)
+    plots.sampled_band(grid, trace.posterior["f"], ax=ax)
     plots.data(x, y, ax).set(title=title, xlabel="x")
 axes[0].set_ylabel("y")
-show(figure, "PyMC samples the function's values, with no conditioning formula. The RBF's band opens where data end.")
+show(figure, "Among the data the two models say much the same. Beyond them, only the RBF's band opens to its prior's.")
 
 # %%
 say(f"""
-At x = 10 the function's sd is {same.condition(x, y).function([10.0]).sd[0]:.2f} with nine bumps, and
-{posterior.function([10.0]).sd[0]:.2f} with the RBF kernel. What remains to choose is the lengthscale ℓ.
+At x = 10 the function's sd is {by_kernel.function([10.0]).sd[0]:.2f} with nine bumps, and
+{posterior.function([10.0]).sd[0]:.2f} with the RBF kernel, which is its amplitude. What remains to choose is the
+lengthscale.
 """)
 
 
 # %%
-def frame(lengthscale: float) -> object:
-    model = gp.replace(kernel=kernels.RBF(lengthscale=lengthscale))
-    function = model.condition(x, y).function(grid)
+def frame(lengthscale):
+    function = gp.replace(kernel=kernels.RBF(lengthscale=lengthscale)).condition(x, y).function(grid)
     figure, ax = panels(height=3.4)
     plots.band(grid, function, ax=ax)
     plots.curves(grid, function.sample(3, 0), ax, color=plots.PALETTE[2], label="posterior draws")
-    plots.data(x, y, ax).set(xlabel="x", ylabel="y", ylim=(-3, 3), title=f"log evidence {model.log_evidence(x, y):.1f}")
+    plots.data(x, y, ax).set(xlabel="x", ylabel="y", ylim=(-3.5, 3.5))
     return figure
 
 
 slider(
-    "ℓ = {:.2g}", np.geomspace(0.02, 2, 13), frame, "Move the slider. The next lesson explains the evidence.", start=6
+    "ℓ = {:g}",
+    [0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2],
+    frame,
+    "A short lengthscale follows the noise and forgets between rows. A long one is too stiff to follow the curve.",
+    start=3,
+    name="Lengthscale ℓ",
 )
 
 # %% [markdown]
@@ -118,18 +182,18 @@ slider(
 
 # %%
 exercise(
-    "What is the kernel of $X(t) = B + tA$, with $A$ and $B$ independent standard normals?",
+    "What is the kernel of $f(x) = U + xZ$, where $U$ and $Z$ are independent and each is $\\mathcal{N}(0, 1)$?",
     f"""
-    The cross terms have mean zero, so it is $1 + ts$: kernels of independent terms add. At $t = 2$ and $s = 3$,
+    The cross terms have mean zero, so it is $1 + xx'$: kernels of independent terms add. At $x = 2$ and $x' = 3$,
     `kernels.Constant() + kernels.Linear()` gives {(kernels.Constant() + kernels.Linear())([2.0], [3.0])[0, 0]:g}.
     """,
 )
 
 # %%
 exercise(
-    "One view solves a system with a row for each weight, the other with a row for each observation. Which is cheaper?",
+    "With $M$ weights and $N$ rows, how large are $A$ and $C$? Which view is cheaper?",
     """
-    With $M$ weights and $n$ rows, the weight-space view costs about $nM^2$ and the kernel view $n^3$. The kernel view
-    wins only when $M$ exceeds $n$, as it does for the RBF, where $M$ is infinite. Lesson 11 measures this.
+    $A$ is $M × M$, and building it takes about $NM^2$ operations. $C$ is $N × N$, and solving with it takes about
+    $N^3$. The kernel view wins only when $M$ exceeds $N$, as it does for the RBF, where $M$ is infinite.
     """,
 )

@@ -3,70 +3,91 @@
 #
 # **You will learn** to use the checks on a derivation of your own, and to read a mistake from its signature.
 #
+# **You should know** lesson 1's identity, lesson 3's posterior and lesson 7's evidence.
+#
 # ## The right answer
 #
-# The model is a line, with $w \sim \mathcal{N}(0, s^2 I)$ and noise sd $\sigma$. By lesson 3,
+# The model is a line, with design matrix $\Phi$, the prior $w \sim \mathcal{N}(0, s^2 I)$ and noise sd $\sigma$. By
+# lesson 3 the posterior is $\mathcal{N}(m, S)$, with
 #
-# $$S^{-1} = I/s^2 + \Phi^\top \Phi/\sigma^2, \qquad m = S\, \Phi^\top y/\sigma^2.$$
+# $$S^{-1} = I/s^2 + \Phi^\top \Phi/\sigma^2,$$
 #
-# Suppose that we claim $\mathcal{N}(m', S')$ instead. PyMC's log joint less our log density is then, up to a constant,
-#
-# $$-\frac{1}{2} w^\top (S^{-1} - S'^{-1})\, w + w^\top (S^{-1} m - S'^{-1} m').$$
-#
-# A wrong covariance bends this gap, and a wrong mean tilts it. From its shape the check recovers the true $m$ and $S$.
-# It names a mistake only if undoing that mistake makes the gap flat.
+# $$m = S\, \Phi^\top y/\sigma^2.$$
 
 # %%
+import arviz_stats as azs
 import numpy as np
 import pymc as pm
 from numpy.linalg import inv
 
 import compare
-from analytic import Gaussian, LinearModel, bases
+from analytic import Gaussian
 from compare import plots
-from compare.teaching import exercise, panels, show, use_style
+from compare.teaching import beside, exercise, panels, show, use_style
 
 use_style()
 rng = np.random.default_rng(2)
-s, sigma = 0.6, 0.4
-x = rng.uniform(0, 2, 8)
-y = 1 - 0.8 * x + rng.normal(0, sigma, 8)
-Phi, eye = np.column_stack([np.ones(8), x]), np.eye(2)
-with pm.Model() as model:
-    pm.Normal("y", Phi @ pm.Normal("w", 0, s, shape=2), sigma, observed=y)
-
-
-def check(claim: Gaussian, **more: float) -> compare.Report:
-    return compare.check_posterior({"w": claim}, model, sample=False, **more)
-
+s, sigma, N = 0.6, 0.4, 8
+x = rng.uniform(0, 2, N)
+y = 1 - 0.8 * x + rng.normal(0, sigma, N)
+Phi, eye = np.column_stack([np.ones(N), x]), np.eye(2)
 
 S = inv(eye / s**2 + Phi.T @ Phi / sigma**2)
 right = Gaussian(mean=S @ Phi.T @ y / sigma**2, cov=S)
+
+with pm.Model(coords={"weight": ["intercept", "slope"]}) as model:
+    w = pm.Normal("w", mu=0, sigma=s, dims="weight")
+    pm.Normal("y", mu=w[0] + w[1] * x, sigma=sigma, observed=y)
+    trace = pm.sample(chains=4, nuts_sampler="nutpie", random_seed=1, quiet=True)
+
+beside(azs.summary(trace, var_names=["w"], round_to="none"), right.mean, right.sd)
+
+# %% [markdown]
+# Suppose that we claim $\mathcal{N}(u, U)$ instead. Up to a constant, PyMC's log joint less our log density is then
+#
+# $$-\frac{1}{2} w^\top (S^{-1} - U^{-1})\, w + w^\top (S^{-1} m - U^{-1} u).$$
+#
+# The identity says that this gap should be flat. A wrong covariance bends it, and a wrong mean tilts it. So its shape
+# gives away the true $m$ and $S$, and a failed check can say what the claim should have been.
+
+
+# %%
+def check(claim, log_evidence=None):
+    return compare.check_posterior({"w": claim}, model, log_evidence=log_evidence, sample=False)
+
+
 check(right)
 
 # %% [markdown]
 # ## Three wrong answers
 #
-# Each has one slip. Study the code and the figure before you open the solutions.
+# Each has one slip. Study the code and the figure before you open the solution.
 
 # %%
 S_a = inv(eye / s**2 + Phi.T @ Phi / sigma)
 a = Gaussian(mean=S_a @ Phi.T @ y / sigma, cov=S_a)
 
-b = Gaussian(mean=inv(Phi.T @ Phi) @ Phi.T @ y, cov=sigma**2 * inv(Phi.T @ Phi))
+S_b = sigma**2 * inv(Phi.T @ Phi)
+b = Gaussian(mean=S_b @ Phi.T @ y / sigma**2, cov=S_b)
 
-c = Gaussian(mean=right.mean, sd=np.diag(eye / s**2 + Phi.T @ Phi / sigma**2) ** -0.5)
+variances = 1 / np.diag(eye / s**2 + Phi.T @ Phi / sigma**2)
+c = Gaussian(mean=right.mean, sd=np.sqrt(variances))
 
 # %%
-drawn = compare.sample(LinearModel(basis=bases.Identity(), prior_sd=s, noise_sd=sigma), x, y, draws=100)["w"]
-figure, axes = panels(1, 3, height=2.9, sharex=True, sharey=True)
-first, second = (right.mean[j] + right.sd[j] * np.linspace(-4.5, 4.5, 80) for j in (0, 1))
-for ax, name, claim in zip(axes, "abc", (a, b, c), strict=True):
-    plots.surface(first, second, claim.logpdf, ax)
-    plots.data(*drawn.reshape(-1, 2).T, ax, color=plots.SAMPLED, markersize=1.8, label="NUTS draws from the model")
-    ax.set(title=f"claim {name}", xlabel="intercept")
-axes[0].set_ylabel("slope")
-show(figure, "The shading is each claim's density. A right claim would sit under the cloud of draws.")
+some = trace.posterior["w"].values[:, ::10].reshape(-1, 2)
+figure, axes = panels(2, 2, height=5.2, sharex=True, sharey=True)
+intercepts, slopes = np.linspace(right.mean - 4.5 * right.sd, right.mean + 4.5 * right.sd, 80).T
+claims = {"the right claim": right, "claim a": a, "claim b": b, "claim c": c}
+for ax, (title, claim) in zip(axes.flat, claims.items(), strict=True):
+    plots.surface(intercepts, slopes, claim.logpdf, ax)
+    plots.data(*some.T, ax, color=plots.SAMPLED, markersize=1.6, label="NUTS draws from the model")
+    ax.set(title=title, xlabel="intercept", ylabel="slope")
+    ax.label_outer()
+show(
+    figure,
+    "The same draws over each claim's density. Only the right claim has the cloud's place, size and tilt.",
+    phone_columns=2,
+)
 
 # %% [markdown]
 # ## Exercises
@@ -75,12 +96,18 @@ show(figure, "The shading is each claim's density. A right claim would sit under
 exercise(
     "What is wrong with claims a, b and c? Run `check` on each once you have a guess.",
     f"""
-    **a** divides by σ where σ² belongs. The check says: *{" ".join(check(a).diagnosis)}*
+    **a** divides by σ where σ² belongs, so it trusts the data too little and is too wide. The check says:
 
-    **b** is least squares. *{" ".join(check(b).diagnosis)}*
+    > {" ".join(check(a).diagnosis)}
 
-    **c** inverts the precision entry by entry. Its mean is right, so a comparison of means would pass it.
-    *{" ".join(check(c).diagnosis)}*
+    **b** leaves out the prior, which makes it least squares.
+
+    > {" ".join(check(b).diagnosis)}
+
+    **c** inverts the precision's diagonal entry by entry, which loses the tilt and is too narrow. Its mean is right, so
+    a comparison of means would pass it.
+
+    > {" ".join(check(c).diagnosis)}
     """,
 )
 
@@ -88,16 +115,18 @@ exercise(
 # A fourth derivation has the right posterior, and gives this log evidence:
 
 # %%
-C = s**2 * Phi @ Phi.T + sigma**2 * np.eye(8)
-log_evidence = -y @ inv(C) @ y / 2 - np.log(np.linalg.det(C)) / 2 - 2 / len(y) * np.log(2 * np.pi)
+C = s**2 * Phi @ Phi.T + sigma**2 * np.eye(N)
+log_evidence = -y @ inv(C) @ y / 2 - np.log(np.linalg.det(C)) / 2 - 2 / N * np.log(2 * np.pi)
 
 # %%
 exercise(
     "Find the slip. Could any number of draws reveal it?",
     f"""
-    The exponent of 2π is 2/n where n/2 belongs. No draws could: a constant factor changes no distribution. Only
-    `check(right, log_evidence=log_evidence)` sees it. *{" ".join(check(right, log_evidence=log_evidence).diagnosis)}*
+    The last term has 2/N where N/2 belongs. No draws could show that, since a constant factor changes no
+    distribution. Only the identity's constant does, in `check(right, log_evidence)`:
 
-    `conjugacy list` names many more planted mistakes, and `conjugacy report` shows any of them.
+    > {" ".join(check(right, log_evidence).diagnosis)}
+
+    For more practice, the command `conjugacy list` names many planted mistakes, and `conjugacy report` shows each.
     """,
 )
