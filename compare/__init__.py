@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from compare.running.run import run as run
     from compare.running.run import sample as sample
     from compare.running.step import check_step as check_step
+    from compare.running.twins import kernel_twin as kernel_twin
 
 # Imported on first use, so that the command starts at once.
 _HOMES = {
@@ -42,6 +43,7 @@ _HOMES = {
     "check_draws": "running.draws",
     "check_posterior": "running.posterior",
     "check_step": "running.step",
+    "kernel_twin": "running.twins",
     "pymc_model": "running.run",
     "run": "running.run",
     "sample": "running.run",

@@ -1,7 +1,7 @@
 """PyMC models of the same setups, built from plain data and from nothing else.
 
-Each module computes its own bases, kernels and likelihoods. No exact result seeds, initialises or
-preconditions a sampler here.
+``mcmc.models`` states each model as a PyMC user would, with bases, kernels and priors of its own. The other
+modules compile, sample and evaluate them. No exact result seeds, initialises or preconditions a sampler here.
 """
 
 import logging

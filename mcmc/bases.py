@@ -1,48 +1,97 @@
-"""Design matrices, computed afresh from a basis's plain data."""
+"""Design matrices, computed afresh from a basis's numbers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mcmc.graphs import Array, Spec
-
-
-def _identity(spec: Spec, x: Array) -> list[Array]:
-    return [(x - spec["center"]) / spec["scale"]]
+from mcmc.graphs import Array
 
 
-def _polynomial(spec: Spec, x: Array) -> list[Array]:
-    return [np.vander(u, spec["degree"] + 1, increasing=True)[:, 1:] for u in _identity(spec, x)[0].T]
+@dataclass(frozen=True, kw_only=True)
+class Basis(ABC):
+    """A map from inputs to the columns of a design matrix, after a constant if ``intercept`` is true."""
+
+    intercept: bool
+
+    def design(self, x: Array) -> Array:
+        """The basis at each row of ``x``."""
+        constant = np.ones((len(x), int(self.intercept)))
+        return np.column_stack([constant, *self.columns(x)])
+
+    @abstractmethod
+    def columns(self, x: Array) -> list[Array]:
+        """The columns after the constant, singly or in blocks."""
 
 
-def _gaussian(spec: Spec, x: Array) -> list[Array]:
-    return [np.exp(-np.square((x - center) / spec["width"]) / 2).prod(axis=1) for center in spec["centers"]]
+@dataclass(frozen=True, kw_only=True)
+class Identity(Basis):
+    center: float | Array
+    scale: float | Array
+
+    def columns(self, x: Array) -> list[Array]:
+        return [(x - self.center) / self.scale]
 
 
-def _sigmoid(spec: Spec, x: Array) -> list[Array]:
-    return [np.exp(-np.logaddexp(0, (center - x) / spec["width"])) for center in spec["centers"]]
+@dataclass(frozen=True, kw_only=True)
+class Polynomial(Identity):
+    degree: int
+
+    def columns(self, x: Array) -> list[Array]:
+        (standardised,) = super().columns(x)
+        return [np.vander(column, self.degree + 1, increasing=True)[:, 1:] for column in standardised.T]
 
 
-def _fourier(spec: Spec, x: Array) -> list[Array]:
-    turn = np.exp(2j * np.pi * np.fmod(x - spec["center"], spec["period"]) / spec["period"])
-    return [part for k in range(1, spec["order"] + 1) for part in ((turn**k).imag, (turn**k).real)]
+@dataclass(frozen=True, kw_only=True)
+class Gaussian(Basis):
+    centers: float | Array
+    width: float | Array
+
+    def columns(self, x: Array) -> list[Array]:
+        offsets = ((x - center) / self.width for center in np.atleast_1d(self.centers))
+        return [np.exp(-np.square(offset) / 2).prod(axis=1) for offset in offsets]
 
 
-def _custom(spec: Spec, x: Array) -> list[Array]:
+@dataclass(frozen=True, kw_only=True)
+class Sigmoid(Basis):
+    centers: float | Array
+    width: float | Array
+
+    def columns(self, x: Array) -> list[Array]:
+        offsets = ((x - center) / self.width for center in np.atleast_1d(self.centers))
+        return [np.exp(-np.logaddexp(0, -offset)) for offset in offsets]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fourier(Basis):
+    order: int
+    period: float
+    center: float
+
+    def columns(self, x: Array) -> list[Array]:
+        turn = np.exp(2j * np.pi * np.fmod(x - self.center, self.period) / self.period)
+        harmonics = (turn**k for k in range(1, self.order + 1))
+        return [part for harmonic in harmonics for part in (harmonic.imag, harmonic.real)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Custom(Basis):
     """A user's function has no twin: its matrix crosses as it is."""
-    return [np.asarray(spec["function"](x), dtype=np.float64)]
+
+    function: Callable[[Array], ArrayLike]
+
+    def columns(self, x: Array) -> list[Array]:
+        return [np.asarray(self.function(x), dtype=np.float64)]
 
 
-BASES: dict[str, Callable[[Spec, Array], list[Array]]] = {
-    "identity": _identity,
-    "polynomial": _polynomial,
-    "gaussian": _gaussian,
-    "sigmoid": _sigmoid,
-    "fourier": _fourier,
-    "custom": _custom,
+BASES: dict[str, type[Basis]] = {
+    "identity": Identity,
+    "polynomial": Polynomial,
+    "gaussian": Gaussian,
+    "sigmoid": Sigmoid,
+    "fourier": Fourier,
+    "custom": Custom,
 }
-
-
-def design(spec: Spec, x: Array) -> Array:
-    """The basis at each row of ``x``."""
-    return np.column_stack([np.ones((len(x), int(spec["intercept"]))), *BASES[spec["type"]](spec, x)])
+"""Each basis by its type in a study file."""

@@ -1,46 +1,71 @@
-"""Priors on hyperparameters, as random variables put in place of a setup's numbers."""
+"""Priors on positive hyperparameters."""
 
-import copy
-from collections.abc import Callable
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 import pymc as pm
+from pytensor.tensor import TensorVariable
 
-from mcmc.graphs import Spec
 from mcmc.precision import double
 
-PRIORS: dict[str, Callable[..., Any]] = {
-    "gamma": lambda name, shape, rate: pm.Gamma(name, alpha=shape, beta=rate),
-    "inverse_gamma": lambda name, shape, scale: pm.InverseGamma(name, alpha=shape, beta=scale),
-    "half_normal": lambda name, scale: pm.HalfNormal(name, sigma=scale),
-    "half_cauchy": lambda name, scale: pm.HalfCauchy(name, beta=scale),
-    "log_normal": lambda name, median, log_sd: pm.LogNormal(name, mu=np.log(median), sigma=log_sd),
+
+class Prior(ABC):
+    """A distribution on (0, ∞)."""
+
+    @abstractmethod
+    def variable(self, name: str) -> TensorVariable:
+        """A variable with this prior, put in the current model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gamma(Prior):
+    shape: float
+    rate: float
+
+    def variable(self, name: str) -> TensorVariable:
+        return pm.Gamma(name, alpha=double(self.shape), beta=double(self.rate))
+
+
+@dataclass(frozen=True, kw_only=True)
+class InverseGamma(Prior):
+    shape: float
+    scale: float
+
+    def variable(self, name: str) -> TensorVariable:
+        return pm.InverseGamma(name, alpha=double(self.shape), beta=double(self.scale))
+
+
+@dataclass(frozen=True, kw_only=True)
+class HalfNormal(Prior):
+    scale: float
+
+    def variable(self, name: str) -> TensorVariable:
+        return pm.HalfNormal(name, sigma=double(self.scale))
+
+
+@dataclass(frozen=True, kw_only=True)
+class HalfCauchy(Prior):
+    scale: float
+
+    def variable(self, name: str) -> TensorVariable:
+        return pm.HalfCauchy(name, beta=double(self.scale))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogNormal(Prior):
+    median: float
+    log_sd: float
+
+    def variable(self, name: str) -> TensorVariable:
+        return pm.LogNormal(name, mu=double(np.log(self.median)), sigma=double(self.log_sd))
+
+
+PRIORS: dict[str, type[Prior]] = {
+    "gamma": Gamma,
+    "inverse_gamma": InverseGamma,
+    "half_normal": HalfNormal,
+    "half_cauchy": HalfCauchy,
+    "log_normal": LogNormal,
 }
-
-
-def random_variables(priors: Spec) -> dict[str, Any]:
-    """A variable in the current model for each of ``priors``."""
-    return {
-        name: PRIORS[prior["type"]](name, **{key: np.asarray(value) for key, value in prior.items() if key != "type"})
-        for name, prior in priors.items()
-    }
-
-
-def substitute(spec: Spec, values: Spec) -> dict[str, Any]:
-    """``spec`` with the hyperparameter of each name replaced by its value."""
-    result = copy.deepcopy(dict(spec))
-    for name, value in values.items():
-        if name == "alpha":
-            result["prior_sd"] = 1 / pm.math.sqrt(double(value))
-        elif name == "beta":
-            result["noise_sd"] = 1 / pm.math.sqrt(double(value))
-        elif name == "noise_variance":
-            result["noise_sd"] = pm.math.sqrt(double(value))
-        else:
-            *parents, last = (int(step) if step.isdigit() else step for step in name.split("."))
-            holder: Any = result
-            for step in parents:
-                holder = holder[step]
-            holder[last] = double(value)
-    return result
+"""Each prior by its type in a study file."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from compare.checks.draws import DrawsResult, Rules, compare_draws
-from compare.checks.outcome import Status
+from compare.checks.outcome import Outcome, Status
 from compare.checks.tolerance import Sampling
 from compare.claims.claim import Claim
 from compare.running.comparison import Comparison
@@ -16,14 +16,24 @@ from compare.running.draws import add_draws
 if TYPE_CHECKING:
     from mcmc.sampling import Run, Sample
 
+NUTS_METHOD = (
+    "NUTS, the usual sampler of PyMC models, draws from the model's posterior without knowing the claimed answer. "
+    "The draws must match that answer within Monte Carlo error."
+)
 _CHAINS = 4
 _CHAIN_LENGTH = 4000
-_FALSE_ALARM_A_LOOK = 0.005  # A false "disagree" needs two of these in a row.
-_FALSE_PASS = 0.008  # Shared among the looks.
+_FALSE_ALARM_A_LOOK = 0.005
+"""A false "disagree" needs two of these in a row."""
+_FALSE_PASS = 0.008
+"""Shared among the looks."""
+_USUAL, _CAREFUL = (600, 0.8), (2500, 0.95)
+"""The warm-up and the target acceptance: at first, and after unhealthy chains."""
 
 
 @dataclass(frozen=True)
 class Settled:
+    """The last judgement of each claim, the draws that it rests on, and every run that was made."""
+
     results: list[DrawsResult]
     sample: "Sample"
     runs: list["Run"]
@@ -37,7 +47,19 @@ def settle(
     one_look: bool = False,
     proven: Collection[str] = (),
 ) -> Settled:
-    """Double the chains until every claim passes, a rejection repeats on fresh chains, or the budget is spent."""
+    """Double the chains until every claim passes, a rejection repeats on fresh chains, or the budget is spent.
+
+    Parameters
+    ----------
+    claims
+        By the name of their check.
+    sample, sampling
+        The sampler, and the settings and budget for it.
+    one_look
+        Whether to stop after the first run, because the verdict is already known.
+    proven
+        The claims that algebra has covered.
+    """
     from mcmc.sampling import Run, Sample
 
     length, runs = min(_CHAIN_LENGTH, sampling.max_draws // _CHAINS), list[Run]()
@@ -49,7 +71,7 @@ def settle(
 
     def draw(chains: int) -> Sample:
         seed = int(np.random.SeedSequence([sampling.seed, len(runs)]).generate_state(1)[0])
-        tune, target_accept = (2500, 0.95) if careful else (600, 0.8)
+        tune, target_accept = _CAREFUL if careful else _USUAL
         runs.append(Run(chains=chains, draws=length, tune=tune, target_accept=target_accept, seed=seed))
         return sample(runs[-1])
 
@@ -104,8 +126,27 @@ def add_sampled(
     sample: Callable[["Run"], "Sample"],
     *,
     proven: Sequence[str] = (),
+    method: str = NUTS_METHOD,
+    qualify: Callable[[Outcome], Outcome] = lambda outcome: outcome,
 ) -> "Sample | None":
-    """Run NUTS until the claims are settled. ``proven`` names those that the algebra so far has covered."""
+    """Run NUTS until the claims are settled, and add their outcomes.
+
+    Parameters
+    ----------
+    comparison, claims, sample
+        Where the outcomes go, the claims by the name of their check, and the sampler.
+    proven
+        The claims that the algebra so far has covered.
+    method
+        Where the draws come from, for a newcomer.
+    qualify
+        Amends each outcome, as to say that it rests on some of the rows.
+
+    Returns
+    -------
+    Sample or None
+        The draws that were judged, or nothing if the sampler failed.
+    """
     sampling = comparison.sampling
     try:
         with comparison.timed("Compiling, sampling and judging draws"):
@@ -114,8 +155,11 @@ def add_sampled(
             )
     except RuntimeError as error:
         reason = str(error).strip().splitlines()[0]
-        comparison.leave_open("Draws", f"The sampler failed ({reason}). Check the model's initval.")
+        comparison.leave_open(
+            "Draws", f"The sampler failed ({reason}). Centre and scale the data, or check the model's initval."
+        )
         return None
     comparison.sampling_record |= {"sampler": sampling.sampler, "runs": [asdict(run) for run in settled.runs]}
-    add_draws(comparison, settled.results, settled.sample.diverging, proven=proven)
+    results = [replace(result, check=qualify(replace(result.check, method=method))) for result in settled.results]
+    add_draws(comparison, results, settled.sample.diverging, proven=proven)
     return settled.sample

@@ -1,6 +1,6 @@
 """The one walker between ``analytic`` setups and plain data.
 
-That data is the study file's ``[model]`` table, the report's record, and the input of ``mcmc``.
+That data is the study file's ``[model]`` table, and the report's record.
 """
 
 import dataclasses
@@ -15,25 +15,32 @@ from analytic.inputs import InputError, refuse_unknown
 from analytic.setups import Setup
 
 
+def built_in_parent(kind: type) -> type[Setup] | None:
+    """The class of ``analytic`` that ``kind`` is or reimplements, or ``None`` for a new kind of the user's."""
+    return next((parent for parent in kind.__mro__ if _is_built_in(parent)), None)
+
+
+def _is_built_in(kind: type) -> bool:
+    return (
+        kind.__module__.startswith("analytic.")
+        and not kind.__name__.startswith("_")
+        and dataclasses.is_dataclass(kind)
+        and not inspect.isabstract(kind)
+    )
+
+
 def type_name(kind: type) -> str:
     """``RationalQuadratic`` is called "rational_quadratic", and ``RBF`` "rbf".
 
     A user's subclass takes the name of the class that it reimplements, and so is judged against that twin.
     """
-    ours = next(parent for parent in kind.__mro__ if parent.__module__.startswith("analytic."))
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", ours.__name__).lower()
+    named = built_in_parent(kind) or kind
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", named.__name__).lower()
 
 
 def kinds(base: type[Setup] = Setup) -> dict[str, type[Setup]]:
     """Every public, concrete setup under ``base`` that ``analytic`` defines, by name."""
-    return {
-        type_name(kind): kind
-        for kind in _descendants(base)
-        if kind.__module__.startswith("analytic.")
-        and not kind.__name__.startswith("_")
-        and dataclasses.is_dataclass(kind)
-        and not inspect.isabstract(kind)
-    }
+    return {type_name(kind): kind for kind in _descendants(base) if _is_built_in(kind)}
 
 
 def _descendants(base: type[Setup]) -> Iterator[type[Setup]]:

@@ -1,118 +1,161 @@
-"""Gaussian processes with fixed hyperparameters: the Marginal route by algebra, the Latent route by sampling."""
+"""Gaussian processes with fixed hyperparameters: the Marginal route by algebra, the Latent route by NUTS."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from analytic import Gaussian, GaussianProcess, InputError, LinearModel, kernels
-from analytic.distributions.covariances import Deferred
-from analytic.inputs import Array
+from analytic import Gaussian, GaussianProcess, LinearModel, kernels
+from analytic.distributions.covariances import Diagonal
+from analytic.inputs import EPSILON, Array
 from analytic.models.approximate import ApproximateGP
-from compare.checks.identity import FLOOR, check_evidence
+from compare.checks.identity import check_evidence
 from compare.checks.moments import Moments
+from compare.checks.numbers import allowance
 from compare.document.blocks import Findings
 from compare.plots.bands import Bands
+from compare.report.compared import Compared
 from compare.running.algebra import add_evidence
 from compare.running.comparison import Comparison
-from compare.running.routes import common
-from compare.running.sequential import add_sampled
-from compare.studies.fit import Fit
-from compare.tables.dataset import Rows
-from mcmc.gp import GPTwin
+from compare.running.routes import large_gp
+from compare.running.routes.approximation import approximation_error
+from compare.running.routes.case import ALGEBRA_INPUTS, Case, Inputs, qualified
+from compare.running.routes.margins import Margins
+from compare.running.routes.nuts import add_nuts, draw_inputs
+from compare.running.routes.reference import Reference, add_distributions, add_moments, without_own_row
+from compare.tables.columns import evenly_spaced
+from mcmc.models import gp as twins
 
-MARGINAL_ROWS = 3000
+GPCase: TypeAlias = Case[GaussianProcess | ApproximateGP, twins.GaussianProcess]
+
 LATENT_ROWS = 100
-_EXACT_ROWS = 10_000
-_EPS = float(np.finfo(np.float64).eps)
+"""Each row is a dimension for NUTS."""
+_SINGLE_INPUTS = 3000
+"""The most inputs, among the rows and again among the others, at which PyMC works out a mean and a variance."""
+_ROUNDING_INPUTS = 100
+_MARGINAL_METHOD = (
+    "The Marginal route is PyMC's own algebra: pm.gp.Marginal, or MarginalApprox for inducing points, integrates the "
+    "function out, with PyMC's kernels and no sampling. Its means and covariances must match to rounding."
+)
+_LATENT_METHOD = (
+    "The Latent route uses no formula for conditioning on the data. NUTS, the usual sampler of PyMC models, draws the "
+    "function itself under pm.gp.Latent or pm.gp.HSGP, and PyMC carries each draw to new inputs. The draws must match "
+    "the exact distribution within Monte Carlo error."
+)
 
 
-def compare_gp(comparison: Comparison, fit: Fit) -> common.Compared:
-    rows, posterior = common.some_rows(comparison, fit, MARGINAL_ROWS, "The Marginal route")
-    at = common.some_places(comparison, fit.study.places, common.ALGEBRA_PLACES, "The Marginal route's predictions")
-    twin = GPTwin(**common.twin_arguments(fit.study, rows, at))
-    applies = getattr(fit.model, "method", None) != "vfe" or rows.noise_sd is None
-    if applies:
-        try:
-            with comparison.timed("Algebra"):
-                _marginal(comparison, fit, posterior, twin)
-        except ArithmeticError as reason:
-            comparison.leave_open("Marginal", f"{reason} Raise noise_sd.")
-            applies = False
-    else:
-        comparison.skip("Marginal", "PyMC's VFE takes one noise for all rows.")
-    findings = _latent(comparison, fit)
-    if isinstance(fit.model, ApproximateGP):
-        findings.append(_approximation_error(fit, at))
-
-    def bands(x: Array) -> tuple[Bands, Bands]:
-        theirs = twin.conditional(x)
-        function = Gaussian(
-            mean=theirs.mean, cov=Deferred(len(x), lambda: theirs.cov.diagonal().clip(0), lambda: theirs.cov)
-        )
-        exact = Bands.of(posterior.function(x), posterior.predictive(x))
-        return exact, Bands.of(function, function.plus_noise(twin.spec["noise_sd"]))
-
-    return common.Compared(rows=len(rows.y), bands=bands if applies else None, findings=findings)
+def prove(comparison: Comparison, case: GPCase) -> None:
+    """The evidence and the conditional at the study's inputs."""
+    by_algebra(comparison, case, case.rows.x[:0])
 
 
-def _marginal(comparison: Comparison, fit: Fit, posterior: Any, twin: GPTwin) -> None:
-    at, model, (x, y, noise_sd) = twin.at, fit.model, (twin.x, twin.y, twin.noise_sd)
-    # The same rows backwards round differently, which shows how much of a gap rounding explains.
-    backwards = Rows(x[::-1], y[::-1], None if noise_sd is None else noise_sd[::-1])
-    theirs, again = twin.conditional(at), GPTwin(**common.twin_arguments(fit.study, backwards, at)).conditional(at)
-    prior_sd = np.sqrt(theirs.prior_variance)
-    unit = np.where(prior_sd > 0, prior_sd, np.inf)
-    mean_noise = np.abs((theirs.mean - again.mean) / unit).max() * prior_sd
-    matrix_noise = (np.abs((theirs.cov - again.cov) / np.outer(unit, unit)).max() + _EPS) * np.outer(prior_sd, prior_sd)
-    function = Moments(theirs.mean, theirs.cov, mean_noise, matrix_noise)
-    noise = twin.spec["noise_sd"]
-    common.add_moments(comparison, "Marginal: function", posterior.function(at), function, "f", noise)
-    common.add_moments(
-        comparison,
-        "Marginal: new observations",
-        posterior.predictive(at),
-        function.plus_noise(noise**2),
-        "y_new",
-        noise,
-    )
-    rounding = abs(theirs.log_evidence - again.log_evidence) + theirs.evidence_rounding
-    claimed = model.log_evidence(x, y, noise_sd=noise_sd)
-    add_evidence(comparison, check_evidence(claimed, theirs.log_evidence, max(FLOOR, 100 * rounding)))
-    if isinstance(model, GaussianProcess) and isinstance(kernel := model.kernel, kernels.FromBasis) and not model.mean:
-        linear = LinearModel(
-            basis=kernel.basis, prior_sd=np.multiply(kernel.prior_sd, kernel.amplitude), noise_sd=noise
-        )
-        common.add_moments(
-            comparison,
-            "Weight-space view",
-            linear.condition(x, y, noise_sd=noise_sd).function(at),
-            function,
-            "f",
-            noise,
-        )
-
-
-def _latent(comparison: Comparison, fit: Fit) -> list[Findings]:
-    rows, posterior = common.some_rows(comparison, fit, LATENT_ROWS, "The Latent route")
-    at = common.draw_places(comparison, fit.study)
-    twin = GPTwin(**common.twin_arguments(fit.study, rows, at))
-    rounding = 3 * twin.rounding_sd
-    if 100 * rounding > np.min(posterior.function(at).sd, where=fit.model.function(at).sd > 0, initial=np.inf):
-        comparison.skip("Latent", "Somewhere the posterior is as narrow as the rounding in the prior's factor.")
-        return []
-    drawn = add_sampled(comparison, common.draw_claims(fit, posterior, at, {}, "Latent", rounding), twin.sample)
-    psis = common.psis_loo(fit, twin, drawn) if drawn and isinstance(fit.model, GaussianProcess) else []
-    return [Findings(record={"latent": {"rows": len(rows.y), "rounding": rounding}}), *psis]
-
-
-def _approximation_error(fit: Fit, at: Array) -> Findings:
-    x, y, noise_sd = fit.data.train.some(_EXACT_ROWS)
+def by_algebra(comparison: Comparison, case: GPCase, shown: Array) -> Reference | None:
+    """The Marginal route, at the study's inputs, at ``shown`` and at the rows. Too many rows get further checks."""
+    inputs = Inputs.of(case.study, ALGEBRA_INPUTS)
+    inputs.state_limit(comparison, case.study, "The Marginal route's predictions")
+    comparison.scope.claim = ["f | y is the Gaussian process whose mean and covariance the model's formulas give"]
+    fitted = case.on_at_most(case.twin.marginal_rows)
+    wanted = np.vstack([shown, case.rows.x])
+    among_rows = len(shown) + evenly_spaced(len(case.rows.y), _SINGLE_INPUTS)
+    index = np.r_[evenly_spaced(len(shown), _SINGLE_INPUTS), among_rows] if fitted is case else among_rows[:0]
     try:
-        error = fit.model.error(x, y, at, noise_sd=noise_sd)
-    except InputError as reason:
-        return Findings(notes=[f"The approximation's error is unknown. {reason}"])
-    note = (
-        f"The verdict is on the approximation itself. Against the exact GP on {len(y):,} rows, its means are off by up "
-        f"to {error.mean:.2g} sd, its sds by up to {error.sd:.1%}, and its log evidence by {error.log_evidence:+.2g}."
+        with comparison.timed("Algebra"), qualified(comparison, fitted):
+            theirs, evidence_tolerance = _marginal(comparison, fitted, inputs, wanted[index])
+    except ArithmeticError as reason:
+        comparison.leave_open("Marginal", f"{reason} Raise noise_sd.")
+        return None
+    if comparison.has_failed:
+        return None
+    caveat = None
+    with comparison.timed("Algebra"):
+        margins = theirs if len(index) == len(wanted) else large_gp.own_margins(case, wanted).overwritten(index, theirs)
+        if fitted is not case:
+            caveat = large_gp.add_all_rows(comparison, case, fitted, inputs, wanted, margins, evidence_tolerance)
+        elif len(index) < len(wanted):
+            caveat = f"PyMC gave the function at {len(index):,} of the {len(wanted):,} inputs behind these numbers."
+        left_out = left_out_of(case, margins[len(shown) :])
+    return Reference(function=margins[: len(shown)], left_out=left_out, noise_sd=case.model.noise_sd, caveat=caveat)
+
+
+def left_out_of(case: GPCase, fitted: Margins) -> Margins | None:
+    """Each row's predictive given the others. What an approximation leaves unexplained, no row changes."""
+    unexplained, in_likelihood = case.twin.unexplained_variance(case.rows.x), case.twin.likelihood_variance(case.rows)
+    explained = without_own_row(fitted.plus_noise(-unexplained), case.rows.y, in_likelihood)
+    noise = np.square(case.rows.noise(case.model.noise_sd))
+    return explained and explained.plus_noise(unexplained + noise - in_likelihood)
+
+
+def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Array) -> tuple[Margins, float]:
+    """Returns PyMC's function at ``singly``, and the gap that rounding allows in the evidence."""
+    twin, rows, size, noise_sd = case.twin, case.rows, len(inputs.x), case.model.noise_sd
+    theirs = twin.conditional(rows, inputs.x, singly)
+    # The same rows backwards round differently, which shows how much of a gap rounding explains.
+    some = evenly_spaced(len(singly), _ROUNDING_INPUTS)
+    again = twin.conditional(rows.take(slice(None, None, -1)), inputs.x, singly[some])
+    prior_sd = np.sqrt(twin.prior_variance(np.vstack([inputs.x, singly])))
+    unit, both = np.where(prior_sd > 0, prior_sd, np.inf), np.r_[np.arange(size), size + some]
+    of_mean = np.abs((theirs.mean[both] - again.mean) / unit[both]).max()
+    of_variance = np.abs((theirs.variance[both] - again.variance) / unit[both] ** 2).max()
+    of_cov = EPSILON + max(of_variance, np.abs((theirs.cov - again.cov) / np.outer(unit[:size], unit[:size])).max())
+    jointly = prior_sd[:size]
+    function = Moments(theirs.mean[:size], theirs.cov, of_mean * jointly, of_cov * np.outer(jointly, jointly))
+
+    add = partial(add_moments, comparison, method=_MARGINAL_METHOD, noise_sd=noise_sd)
+    add("Marginal: function", case.posterior.function(inputs.x), function, inputs.labels("f"))
+    new = function.plus_noise(noise_sd**2)
+    add("Marginal: new observations", case.posterior.predictive(inputs.x), new, inputs.labels("new y"))
+    of_kernel = EPSILON * (np.linalg.norm(twin.prior_variance(rows.x) / np.square(rows.noise(noise_sd))))
+    tolerance = float(
+        allowance(abs(theirs.log_evidence - again.log_evidence) + of_kernel + EPSILON * abs(again.log_evidence))
     )
-    return Findings(record={"approximation_error": {"rows": len(y), **error._asdict()}}, notes=[note])
+    assert case.log_evidence is not None, "A GP's prior is proper."
+    evidence = check_evidence(case.log_evidence, theirs.log_evidence, tolerance)
+    add_evidence(comparison, replace(evidence, method=_MARGINAL_METHOD))
+    if (linear := _as_linear_model(case.model)) is not None:
+        weight_space = linear.condition(rows.x, rows.y, noise_sd=rows.noise_sd).function(inputs.x)
+        add("Weight-space view", weight_space, function, inputs.labels("f"))
+    add_distributions(comparison, case.posterior, inputs, function, noise_sd**2)
+    margins = Margins(theirs.mean, theirs.variance, of_mean * prior_sd, of_cov * prior_sd**2)
+    return margins[size:], tolerance
+
+
+def _as_linear_model(model: GaussianProcess | ApproximateGP) -> LinearModel | None:
+    """The linear model whose kernel a GP has, if there is one."""
+    match model:
+        case GaussianProcess(kernel=kernels.FromBasis() as kernel, mean=0.0, mean_sd=None):
+            prior_sd = np.multiply(kernel.prior_sd, kernel.amplitude)
+            return LinearModel(basis=kernel.basis, prior_sd=prior_sd, noise_sd=model.noise_sd)
+    return None
+
+
+def by_nuts(comparison: Comparison, case: GPCase) -> Compared:
+    """The Latent route. The page's bands come from the Marginal route, which takes more rows."""
+    findings = _latent(comparison, case.on_at_most(LATENT_ROWS)) + approximation_error(comparison, case)
+    rows = min(len(case.rows.y), case.twin.marginal_rows)
+    is_singular = any(check.name == "Marginal" for check in comparison.checks)
+    return Compared(rows=rows, bands=None if is_singular else partial(_bands, case), findings=findings)
+
+
+def _latent(comparison: Comparison, case: GPCase) -> list[Findings]:
+    at = draw_inputs(case).x
+    prior_variance = case.twin.prior_variance(np.vstack([at, case.rows.x]))
+    # PyMC's conditional subtracts covariances, so its draws are uncertain by the root of their rounding.
+    rounding = 3 * float(np.sqrt(EPSILON * prior_variance.sum()))
+    narrowest = np.min(case.posterior.function(at).sd, where=prior_variance[: len(at)] > 0, initial=np.inf)
+    if narrowest < 100 * rounding:
+        comparison.skip("Latent", "Somewhere the posterior is as narrow as the rounding in PyMC's draws.")
+        comparison.scope.limits.append("NUTS did not run, so the verdict rests on PyMC's algebra alone.")
+        return []
+    sampled = add_nuts(comparison, case, route="Latent", method=_LATENT_METHOD, rounding=rounding)
+    record = {"rows": len(case.rows.y), "rounding": rounding, "jitter": case.twin.jitter_for(case.rows)}
+    is_exact = not case.twin.unexplained_variance(case.rows.x).any()
+    return [Findings(record={"latent": record}), *(sampled.psis_loo() if sampled and is_exact else [])]
+
+
+def _bands(case: GPCase, x: Array) -> tuple[Bands, Bands]:
+    case = case.on_at_most(case.twin.marginal_rows)
+    theirs = case.twin.conditional(case.rows, x[:1], x[1:])
+    function = Gaussian(mean=theirs.mean, cov=Diagonal(np.sqrt(theirs.variance.clip(0))))
+    exact = Bands.of(case.posterior.function(x), case.posterior.predictive(x))
+    return exact, Bands.of(function, function.plus_noise(case.model.noise_sd))

@@ -1,29 +1,28 @@
-"""Scalar pairs."""
+"""Scalar pairs: the identity and the evidence, then NUTS."""
+
+import numpy as np
 
 from compare.claims.claim import Claim
-from compare.densities.target import Target
+from compare.densities.pymc_model import PyMCDensity
+from compare.report.compared import Compared
 from compare.running.algebra import add_identity
 from compare.running.comparison import Comparison
-from compare.running.routes.common import Compared
 from compare.running.sequential import add_sampled
 from compare.studies.fit import Fit
-from compare.studies.plain_data import to_data
-from mcmc.density import Density
-from mcmc.pairs import PairTwin
+from mcmc.models.base import Rows, Twin
+from mcmc.models.posterior import Posterior
 
 
-def compare_pair(comparison: Comparison, fit: Fit) -> Compared:
-    y, given = fit.data.train.y, fit.posterior.parameters
-    twin = PairTwin(to_data(fit.model), y, fit.study.sampling.sampler)
-    density = Density(twin.model())
-    claim = Claim(given, density.shapes(list(given)))
-    add_identity(comparison, Target(density, claim), claim, fit.log_evidence)
-    is_vector = any(claim.shapes.values())
-    new = Claim({"y_new": fit.posterior.predictive()}, {"y_new": y.shape[-1:] if is_vector else ()})
-    add_sampled(
-        comparison,
-        {"Draws: parameters": claim, "Draws: new observations": new},
-        twin.sample,
-        proven=["Draws: parameters"],
-    )
-    return Compared(rows=len(y))
+def compare_pair(comparison: Comparison, fit: Fit, twin: Twin) -> Compared:
+    """Hold a pair's parameters, evidence and predictive against its twin."""
+    rows = Rows(*fit.data.train)
+    density = PyMCDensity(twin.build(rows), {})
+    shapes = {name: variable.shape for name, variable in density.variables.items()}
+    claim = Claim(fit.posterior.parameters, shapes)
+    comparison.scope.claim = claim.describe()
+    add_identity(comparison, density, claim, fit.log_evidence)
+    new = Claim({"y_new": fit.posterior.predictive()}, {"y_new": max(shapes.values())})
+    nuts = Posterior(twin, rows, np.empty((0, 0)), fit.study.sampling.sampler)
+    claims = {"Draws: parameters": claim, "Draws: new observations": new}
+    add_sampled(comparison, claims, nuts.sample, proven=["Draws: parameters"])
+    return Compared(rows=len(rows.y))

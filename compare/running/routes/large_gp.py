@@ -1,0 +1,161 @@
+"""A GP with more rows than PyMC can factorise.
+
+Its posterior mean f is the only solution of f(x) − μ = k(x, X)(y − f(X))/σ², which PyMC's kernel can test at some
+inputs x against every row X. The posterior covariance is the prior's less such a mean, for other targets.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from analytic import InputError
+from analytic.inputs import EPSILON, Array
+from analytic.models.base import KnownNoiseModel
+from compare.checks.numbers import Gap, allowance, check_numbers, count_unresolved
+from compare.running.comparison import Comparison
+from compare.running.routes.case import Case, Inputs, described
+from compare.running.routes.margins import Margins
+from compare.running.routes.reference import without_own_row
+from compare.tables.columns import evenly_spaced
+from mcmc import standard
+from mcmc.models.gp import GaussianProcess
+
+_KERNEL_ENTRIES = 10_000_000
+"""About this many entries of the kernel matrix are worked out, which takes PyMC a second."""
+_FEWEST_INPUTS, _MOST_INPUTS = 6, 250
+"""Of each of three sorts: the study's inputs, the rows, and the others at which numbers are shown."""
+_DROWNING = 1e7
+"""Noise this many times the function's size leaves a row nothing to say."""
+_POSTERIOR_METHOD = (
+    "There are too many rows for PyMC to factorise, but the posterior is the only solution of a linear equation. "
+    "PyMC's kernel tests that equation at some inputs against every row, for the mean and for the covariance."
+)
+_EVIDENCE_METHOD = (
+    "Two tests of the evidence on all rows. Drowning most rows in noise must leave PyMC's evidence for the rest. "
+    "Dropping one row must change it by that row's predictive density."
+)
+
+LargeCase = Case[KnownNoiseModel, GaussianProcess]
+
+
+def own_margins(case: LargeCase, x: Array) -> Margins:
+    """The exact side's own function at ``x``, to be relied on once it has been checked at a sample of them."""
+    claimed, prior_variance = case.posterior.function(x), case.twin.prior_variance(x)
+    # Each mean is a sum over the rows, of terms about as large as the prior variance over the noise sd.
+    rounding = EPSILON * np.sqrt(len(case.rows.y)) * prior_variance
+    least_noise = np.min(case.rows.noise(case.model.noise_sd))
+    return Margins(claimed.mean.copy(), claimed.sd**2, rounding / least_noise, rounding)
+
+
+def add_all_rows(
+    comparison: Comparison, case: LargeCase, fitted: LargeCase, inputs: Inputs, x: Array, own: Margins, tolerance: float
+) -> str:
+    """Check the posterior and the evidence on all rows.
+
+    Parameters
+    ----------
+    comparison, case
+        Where the outcomes go, and the GP on all rows.
+    fitted
+        The same GP on the evenly spaced rows that the Marginal route has checked.
+    inputs
+        The study's inputs.
+    x, own
+        Other inputs that are shown, followed by the rows, and the exact function at those.
+    tolerance
+        The gap that rounding allowed in the evidence of ``fitted``.
+
+    Returns
+    -------
+    str
+        What this leaves unchecked, in the numbers that rest on ``own``.
+    """
+    count = len(case.rows.y)
+    shown = len(x) - count
+    each = int(np.clip(_KERNEL_ENTRIES / count / 3, _FEWEST_INPUTS, _MOST_INPUTS))
+    index = np.r_[evenly_spaced(shown, each), shown + evenly_spaced(count, each)]
+    at = np.vstack([inputs.x[evenly_spaced(len(inputs.x), each)], x[index]])
+    gaps = _posterior_gaps(case, at, own.mean[shown:], comparison.rng)
+    # Those are of a fresh call, which must give what the larger one did.
+    gaps += own[index].interval_gaps(case.posterior.function(x[index]), lambda i: described("f", x[index[i]]))
+    comparison.add(check_numbers("All rows: function", gaps, _POSTERIOR_METHOD))
+    evidence = _evidence_gaps(case, fitted, own[shown:], tolerance)
+    comparison.add(check_numbers("All rows: evidence", evidence, _EVIDENCE_METHOD))
+    comparison.scope.limits.append(
+        f"PyMC's Marginal ran on {fitted.subset}. The posterior on all rows was tested at {len(at)} inputs."
+    )
+    comparison.scope.not_checked["log_evidence"] = (
+        f"PyMC worked it out for {fitted.subset} only. The figure for all rows had two partial tests."
+    )
+    tested = "could not be resolved beyond rounding" if count_unresolved(gaps) else f"was tested at {len(at)} inputs"
+    return f"These rest on the function given all {count:,} rows, which {tested}, out of {len(x):,}."
+
+
+def _posterior_gaps(case: LargeCase, at: Array, fitted: Array, rng: np.random.Generator) -> list[Gap]:
+    """``fitted`` is the exact mean at every row."""
+    twin, rows, level = case.twin, case.rows, case.twin.mean
+    cross, noise = twin.kernel_with_rows(at, rows.x), twin.likelihood_variance(rows)
+    gain = cross / noise
+    gain_sum, gain_norm = 1 + np.abs(gain).sum(axis=1), np.linalg.norm(gain, axis=1)
+
+    def implied(targets: Array, at_rows: Array) -> tuple[Array, Array]:
+        """The mean at ``at`` that follows from one at the rows, and its rounding error."""
+        residuals = targets - at_rows
+        of_terms = np.sqrt(np.square(gain) @ np.square(residuals)).max()
+        return level + gain @ residuals, EPSILON * (gain_norm * of_terms + gain_sum * np.abs(at_rows).max())
+
+    def label(index: int) -> str:
+        return described("f", at[index])
+
+    claimed = case.posterior.function(at)
+    prior = twin.kernel_among(at)
+    sd = np.maximum(claimed.sd, np.sqrt(EPSILON * prior.diagonal()) + np.finfo(np.float64).tiny ** 0.2)
+    mean, mean_rounding = implied(rows.y, fitted)
+    # One random mixture of the inputs tests every entry of the covariance among them.
+    mixture = rng.choice([-1.0, 1.0], len(at)) / sd / np.sqrt(len(at)) * (prior.diagonal() > 0)
+    targets = level + mixture @ cross
+    solved = case.model.condition(rows.x, targets, noise_sd=rows.noise_sd)
+    learnt, learnt_rounding = implied(targets, solved.function(rows.x).mean)
+    covariance = prior @ mixture - (learnt - level)
+    return [
+        Gap("mean", label, claimed.mean, mean, allowance(mean_rounding / sd), sd),
+        Gap(
+            "covariance with the others", label, claimed.cov @ mixture, covariance, allowance(learnt_rounding / sd), sd
+        ),
+        Gap(
+            "variance",
+            label,
+            claimed.sd**2,
+            claimed.cov.diagonal(),
+            allowance(EPSILON * prior.diagonal() / sd**2),
+            sd**2,
+        ),
+    ]
+
+
+def _evidence_gaps(case: LargeCase, fitted: LargeCase, at_rows: Margins, tolerance: float) -> list[Gap]:
+    model, twin, (x, y, _) = case.model, case.twin, case.rows
+    assert case.log_evidence is not None and fitted.log_evidence is not None, "A GP's prior is proper."
+    noise_sd = case.rows.noise(model.noise_sd) * np.ones(len(y))
+    is_kept = np.isin(np.arange(len(y)), evenly_spaced(len(y), len(fitted.rows.y)))
+    loud = _DROWNING * max(np.sqrt(twin.prior_variance(x).max()), np.abs(y - twin.mean).max(), noise_sd.max())
+    drowned = np.sum(standard.standard_logpdf((y[~is_kept] - twin.mean) / loud, np.inf) - np.log(loud))
+    try:
+        with_drowned = model.log_evidence(x, y, noise_sd=np.where(is_kept, noise_sd, loud)) - drowned
+    except InputError:  # The exact side finds noises so unequal singular.
+        with_drowned = np.nan
+    allowed = tolerance * np.sqrt(len(y) / is_kept.sum()) + allowance(EPSILON * np.sqrt(len(y)) * abs(drowned))
+
+    last, others = slice(-1, None), case.rows.take(slice(-1))
+    change = case.log_evidence - model.log_evidence(others.x, others.y, noise_sd=others.noise_sd)
+    unexplained, variance = twin.unexplained_variance(x[last]), twin.likelihood_variance(case.rows.take(last))
+    row = without_own_row(at_rows[last].plus_noise(-unexplained), y[last], variance)
+    assert row is not None
+    distance = (y[last] - row.mean) / row.scale
+    # VFE charges the evidence for the variance that it leaves out of the likelihood.
+    charge = (unexplained + noise_sd[last] ** 2 - variance) / variance / 2
+    density = standard.standard_logpdf(distance, np.inf) - np.log(row.scale) - charge
+    of_row = (1 + np.abs(distance)) * row.allowed(distance)
+    change_gap = Gap("share of the log evidence", lambda _: "the last row", change, density, allowed + of_row)
+    drowned_gap = Gap("log evidence", lambda _: "the rows not drowned", with_drowned, fitted.log_evidence, allowed)
+    return [replace(drowned_gap, expected=np.nan) if np.isnan(with_drowned) else drowned_gap, change_gap]

@@ -1,0 +1,76 @@
+"""Distributions that PyMC has no formula for, each held against its own distribution function.
+
+NUTS tests that function. These tests tie the other methods to it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from analytic import Distribution
+from analytic.inputs import EPSILON, Array
+from compare.checks.identity import BLIND
+from compare.checks.numbers import Gap, Label
+from compare.running.routes.margins import DRAWS, LEVEL, count_gap
+
+METHOD = (
+    "PyMC has no formula for these distributions. Their means, sds, intervals, densities and own draws must follow "
+    "from their distribution functions, which are what NUTS is held against."
+)
+_STEPS = np.linspace(-8, 8, 321)
+"""Evenly spaced values whose sinh, in quarters of the interval's width, is where the mass is summed."""
+_INNER = np.abs(_STEPS) <= 5
+"""A moment counts as found if this part of the range gives the same."""
+_OF_MASS = 1e-4
+_DIFFERENCE = 1e-3
+"""The step, in the same quarters, of the difference that gives a density."""
+_LEVELS = np.array([0.05, 0.3, 0.6, 0.9])
+
+
+def summary_gaps(cdf: Callable[[Array], Array], mean: Array, sd: Array, ends: Array, label: Label) -> list[Gap]:
+    """A mean, an sd and the two ``ends`` of a central interval for each entry, against its distribution function."""
+    centre, unit = ends.mean(axis=0), (ends[1] - ends[0]) / 4
+    offsets = np.sinh(_STEPS)[:, None]
+    mass, middles = np.diff(cdf(centre + unit * offsets), axis=0), np.sinh((_STEPS[1:] + _STEPS[:-1]) / 2)[:, None]
+    moments = []
+    with np.errstate(all="ignore"):
+        for kept in (slice(None), _INNER[1:] & _INNER[:-1]):
+            first = (mass * middles)[kept].sum(axis=0)
+            moments.append([first, np.sqrt((mass * (middles - first) ** 2)[kept].sum(axis=0))])
+    whole, inner = np.array(moments)
+    found = np.where((np.abs(whole - inner) < BLIND / 20) & (unit > 1e6 * EPSILON * np.abs(centre)), whole, np.nan)
+    # A moment that diverges does so beyond any range that could be summed.
+    expected_mean = np.where(np.isfinite(mean), centre + unit * found[0], np.nan)
+    expected_sd = np.where(np.isfinite(sd), unit * found[1], np.nan)
+    levels = np.array([[(1 - LEVEL) / 2], [(1 + LEVEL) / 2]]) * np.where(unit > 0, 1.0, np.nan)
+    return [
+        Gap("mass below a 95% limit", lambda index: label(index % len(mean)), cdf(ends), levels, _OF_MASS),
+        Gap("mean", label, mean, expected_mean, BLIND, unit * whole[1]),
+        Gap("sd", label, sd, expected_sd, BLIND, unit * whole[1]),
+    ]
+
+
+def interval_gaps(claimed: Distribution, label: Label) -> list[Gap]:
+    """A claim's mean, sd and central interval."""
+    with np.errstate(all="ignore"):
+        return summary_gaps(claimed.marginal_cdf, claimed.mean, claimed.sd, np.array(claimed.interval(LEVEL)), label)
+
+
+def density_gaps(claimed: Distribution, label: Label, rng: np.random.Generator) -> list[Gap]:
+    """A claim's quantiles, its marginal densities and its own draws."""
+    with np.errstate(all="ignore"):
+        cuts = np.array([claimed.quantile(level) for level in _LEVELS])
+        step = _DIFFERENCE * np.diff(cuts, axis=0).min(axis=0)
+        slope = np.log((claimed.marginal_cdf(cuts + step) - claimed.marginal_cdf(cuts - step)) / (2 * step))
+        mass, density = claimed.marginal_cdf(cuts), claimed.marginal_logpdf(cuts)
+    varies = np.where(step > 1e6 * EPSILON * np.abs(cuts), 1.0, np.nan)
+    levels, draws = _LEVELS[:, None] * varies, claimed.sample(DRAWS, rng)
+
+    def entry(index: int) -> str:
+        return label(index % len(step))
+
+    return [
+        Gap("mass below a quantile", entry, mass, levels, _OF_MASS),
+        Gap("log density", entry, density, slope * varies, _DIFFERENCE),
+        count_gap(entry, np.array([np.mean(draws < cut, axis=0) for cut in cuts]), levels),
+    ]

@@ -1,0 +1,128 @@
+"""Right models pass every check by algebra, and the report says what those left out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import compare
+from analytic import GaussianProcess, HilbertGP, InducingPointGP, LinearModel, UnknownNoiseModel, bases, kernels
+from compare.running.routes.margins import Margins
+from compare.running.routes.reference import without_own_row
+from compare.running.run import run_study
+from compare.studies import bundled
+from compare.studies.files import read_study
+from mcmc.models import approximate, gp
+
+LINEAR = LinearModel(basis=bases.Polynomial(degree=3), prior_sd=2.0, noise_sd=0.2)
+GP = GaussianProcess(kernel=kernels.Matern32(lengthscale=0.3), noise_sd=0.2)
+SPARSE = InducingPointGP(kernel=GP.kernel, noise_sd=0.2, inducing=[0, 0.3, 0.6, 1], mean=0.5)
+WAVES = HilbertGP(kernel=GP.kernel, noise_sd=0.2, size=10, center=0.5, half_width=1.5, mean=0.5)
+
+
+@pytest.mark.parametrize("name", ["co2", "linear-as-gp", "polynomial-9"])
+def test_bundled_studies_leave_no_number_unchecked(name):
+    report = run_study(read_study(bundled.path(name)))
+    assert report, str(report)
+    assert not report.scope.not_checked
+
+
+def test_hard_inputs_never_disagree(hard_input):
+    model, data, case = hard_input
+    report = compare.run(model, **data, at=case["x_new"])
+    assert report.verdict != "disagree", str(report)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LINEAR.replace(prior_cov=np.eye(4) + 0.5, prior_mean=0.3),
+        LINEAR.condition([0.1, 0.5], [1.0, 0.0]),
+        UnknownNoiseModel.flat(basis=bases.Identity(), on="sd"),
+        GP.condition([0.1, 0.5], [1.0, 0.0]),
+        GP.replace(mean=2.0, mean_sd=3.0, solver="state_space"),
+        SPARSE,
+        SPARSE.replace(method="fitc"),
+    ],
+)
+def test_other_priors_agree_with_a_noise_for_each_row(model, curve, rng):
+    report = compare.run(model, *curve, noise_sd=rng.uniform(0.1, 0.4, 15), at=[0.3, 1.2])
+    assert report, str(report)
+    assert not report.scope.not_checked
+
+
+@pytest.mark.parametrize("model", [GP, SPARSE, WAVES])
+def test_beyond_pymcs_reach_a_gp_is_checked_on_all_rows_and_its_evidence_is_marked(model, rng, monkeypatch):
+    for module in (gp, approximate):
+        monkeypatch.setattr(module, "MARGINAL_ROWS", 20)
+    x = rng.uniform(0, 1, 150)
+    report = compare.run(model, x, np.sin(6 * x) + rng.normal(0, 0.2, 150), at=[0.3, 1.2])
+    checks = {check.name: check for check in report.checks}
+    assert report, str(report)
+    assert checks["All rows: function"].status == checks["All rows: evidence"].status == "passed"
+    assert checks["Evidence"].measures["rows_in_all"] == 150
+    assert "of the 150 rows" in report.scope.not_checked["log_evidence"]
+
+
+@pytest.mark.parametrize("count", [3, 4, 5])
+def test_tails_too_heavy_for_a_mean_or_an_sd_are_no_false_alarm(count, curve):
+    x, y = curve
+    assert compare.run(UnknownNoiseModel.flat(basis=bases.Identity()), x[:count], y[:count], at=[0.5])
+
+
+def test_a_row_that_alone_decides_a_weight_has_no_score_on_either_side(rng):
+    x = np.column_stack([rng.normal(size=12), np.arange(12) == 4])
+    report = compare.run(UnknownNoiseModel.flat(basis=bases.Identity()), x, rng.normal(size=12))
+    assert report, str(report)
+    assert report.record["leave_one_out"]["rows"] == 11
+    assert not report.scope.not_checked
+
+
+def test_a_users_own_basis_is_said_to_be_unchecked(curve):
+    report = compare.run(LINEAR.replace(basis=bases.Custom(function=np.cos)), *curve)
+    assert report
+    assert any("your own function" in limit for limit in report.scope.limits)
+
+
+def test_with_a_users_draws_no_exact_number_counts_as_checked(rng):
+    study = read_study(bundled.path("line"))
+    weights = study.model.condition(*study.data.train[:2]).weights
+    report = run_study(replace(study, draws={"w": weights.sample(4000, rng).reshape(4, 1000, 2)}))
+    assert report
+    assert {"log_evidence", "estimates", "leave_one_out", "bands"} == set(report.scope.not_checked)
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 1000), df=st.sampled_from([np.inf, 9.0]))
+def test_dividing_out_a_row_is_conditioning_on_the_others(seed, df):
+    """The targets are jointly Gaussian or t, so the textbook's partitioned matrix gives each one's conditional."""
+    rng, count = np.random.default_rng(seed), 5
+    factor, noise, y = rng.normal(size=(count, 3)), rng.uniform(0.1, 1, count), rng.normal(size=count)
+    prior = factor @ factor.T
+    total = prior + np.diag(noise)
+    gain = np.linalg.solve(total, prior).T
+    learnt = 1.0 if np.isinf(df) else (df + y @ np.linalg.solve(total, y)) / (df + count)
+    zero = np.zeros(count)
+    fitted = Margins(gain @ y, learnt * np.diag(prior - gain @ prior), zero, zero, df + count)
+    found = without_own_row(fitted, y, learnt * noise)
+
+    def joint(kept):
+        return stats.multivariate_t(shape=total[np.ix_(kept, kept)], df=df).logpdf(y[kept])
+
+    expected = [joint(np.arange(count)) - joint(np.delete(np.arange(count), row)) for row in range(count)]
+    np.testing.assert_allclose(stats.t(found.df, found.mean, found.scale).logpdf(y), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_names_reach_the_report(frame, rng):
+    table = frame({"dose": rng.normal(size=12), "site": list("abc") * 4, "effect": rng.normal(size=12)})
+    model = LinearModel(basis=bases.Identity(), prior_sd=1.0, noise_sd=1.0)
+    report = compare.run(model, table[["dose", "site"]], table["effect"], at=frame({"site": ["b"], "dose": [0.0]}))
+    assert report
+    assert [row["parameter"] for row in report.record["estimates"]] == ["intercept", "dose", "site[b]", "site[c]"]
+    assert report.record["target"] == "effect"
