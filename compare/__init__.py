@@ -4,8 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from compare.checks.outcome import Culprit as Culprit
+    from compare.checks.outcome import Outcome as Outcome
+    from compare.checks.outcome import Profile as Profile
     from compare.checks.outcome import Status as Status
     from compare.checks.outcome import Verdict as Verdict
+    from compare.checks.protocol import Check as Check
     from compare.checks.tolerance import Tolerance as Tolerance
     from compare.claims.claim import Marginals as Marginals
     from compare.claims.families.base import Family as Family
@@ -27,6 +31,10 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command starts at once.
 _HOMES = {
+    "Check": "checks.protocol",
+    "Culprit": "checks.outcome",
+    "Outcome": "checks.outcome",
+    "Profile": "checks.outcome",
     "Categorical": "claims.univariate",
     "Cause": "diagnosis.causes",
     "Family": "claims.families.base",

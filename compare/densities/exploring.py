@@ -17,7 +17,7 @@ from compare.densities.log_density import LogDensity
 from compare.densities.values import count_points, joined, repeated, selected
 
 _MAX_SWEEPS, _RETREATS = 30, 8
-_MAX_CURVED = 80  # The curvature costs half the square of this many evaluations.
+_MAX_CURVED = 200  # The curvature costs half the square of this many evaluations.
 _ORDINARY_GAIN = 8.0  # In nats. From a point in the posterior, a line seldom climbs further.
 _ORDINARY_WIDTH = 100.0  # In lengths of a direction. Nor is a line then much wider than it was.
 _FLATTEST = 1e-6  # The least curvature that a step of one sd is trusted to measure.
