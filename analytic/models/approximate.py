@@ -18,11 +18,12 @@ from analytic.models.linear import LinearModel
 from analytic.setups import require
 from analytic.solvers.summaries import Summary
 
-_CHUNK_ROWS = 1 << 13
+CHUNK_ROWS = 1 << 13
+"""Rows whose features are held at a time."""
 
 
 class ApproximationError(NamedTuple):
-    """How far an approximation is from the exact GP, at its worst over the places compared."""
+    """How far an approximation is from the exact GP, at its worst over the inputs compared."""
 
     mean: float
     """In exact posterior sds."""
@@ -34,17 +35,41 @@ class ApproximationError(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ApproximateGP(KnownNoiseModel):
-    """f(x) ≈ mean + φ(x)ᵀw with w ~ N(0, I). A posterior carries the belief about w in ``learned``."""
+    """f(x) ≈ μ + φ(x)ᵀw with w ~ N(0, I), and noise ε ~ N(0, σ²).
+
+    Parameters
+    ----------
+    kernel
+        The covariance function that the features φ approximate.
+    noise_sd
+        σ.
+    mean
+        μ.
+    mean_sd
+        If given, the function's level is unknown, with this sd around μ.
+    learned
+        A posterior's belief about w.
+    """
 
     kernel: Kernel
     noise_sd: float
     mean: float = 0.0
+    mean_sd: float | None = None
     learned: LinearModel | None = None
 
     def __post_init__(self) -> None:
         require(self.kernel, Kernel, "kernel", "kernels.RBF()")
         self._settle("noise_sd", positive)
         self._settle("mean", finite)
+        if self.mean_sd is not None:
+            self._settle("mean_sd", positive)
+
+    @property
+    def has_seen_data(self) -> bool:
+        return self.learned is not None
+
+    def without_data(self) -> Self:
+        return self.replace(learned=None)
 
     @abstractmethod
     def features(self, x: Array) -> Array:
@@ -65,8 +90,8 @@ class ApproximateGP(KnownNoiseModel):
     def _summarize(self, x: ArrayLike, y: ArrayLike, noise_sd: ArrayLike | None) -> tuple[Summary, float]:
         x, y, noise = data(x, y, self._noise(noise_sd))
         summary, penalty = None, 0.0
-        for start in range(0, max(len(y), 1), _CHUNK_ROWS):
-            part = slice(start, start + _CHUNK_ROWS)
+        for start in range(0, max(len(y), 1), CHUNK_ROWS):
+            part = slice(start, start + CHUNK_ROWS)
             features = self.features(x[part])
             effective, more = self._likelihood(x[part], features, noise[part])
             chunk = self._linear.summarize(features, y[part] - self.mean, noise_sd=effective)
@@ -99,10 +124,29 @@ class ApproximateGP(KnownNoiseModel):
     def error(
         self, x: ArrayLike, y: ArrayLike, at: ArrayLike, *, noise_sd: ArrayLike | None = None
     ) -> ApproximationError:
-        """The error against the exact GP, when both start from the prior, see ``y``, and predict ``at``."""
+        """The error against the exact GP, when both start from the prior, see ``y``, and predict ``at``.
+
+        Parameters
+        ----------
+        x, y
+            The rows.
+        at
+            The inputs at which the two posteriors are compared.
+        noise_sd
+            σ for these rows, in place of the model's own.
+
+        Returns
+        -------
+        ApproximationError
+
+        Raises
+        ------
+        InputError
+            If the exact GP cannot hold so many rows.
+        """
         models = (
-            self.replace(learned=None),
-            GaussianProcess(kernel=self.kernel, noise_sd=self.noise_sd, mean=self.mean),
+            self.without_data(),
+            GaussianProcess(kernel=self.kernel, noise_sd=self.noise_sd, mean=self.mean, mean_sd=self.mean_sd),
         )
         rough, exact = (model.condition(x, y, noise_sd=noise_sd).function(at) for model in models)
         evidences = [model.log_evidence(x, y, noise_sd=noise_sd) for model in models]

@@ -7,9 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
+from scipy.linalg import blas
 
 from analytic.distributions.covariances import Covariance, Deferred
-from analytic.inputs import Array, InputError, positive, rows
+from analytic.inputs import Array, InputError, SingularError, positive, rows
+from analytic.kernels import Constant, Kernel
 from analytic.models.approximate import ApproximateGP
 
 
@@ -20,6 +22,30 @@ class InducingPointGP(ApproximateGP):
     "vfe" (Titsias) charges the evidence for the variance that u leaves out, making it a lower bound. "fitc"
     (Snelson and Ghahramani) adds that variance to each row's noise. u is read with a little noise, whose
     variance is ``jitter`` times the kernel's; that is part of the approximation.
+
+    Parameters
+    ----------
+    kernel, noise_sd, mean, mean_sd
+        As for ``GaussianProcess``.
+    inducing
+        The m inputs of u, one row each.
+    method
+        "vfe" or "fitc".
+    jitter
+        ε, as a share of the prior variance at the inducing inputs.
+
+    Raises
+    ------
+    InputError
+        On first use, if the inducing inputs are too close together for the jitter.
+
+    Examples
+    --------
+    >>> from analytic import kernels
+    >>> x = np.linspace(0, 6, 500)
+    >>> model = InducingPointGP(kernel=kernels.RBF(), noise_sd=0.1, inducing=np.linspace(0, 6, 12))
+    >>> model.condition(x, np.sin(x)).function([np.pi / 2]).mean.round(2)
+    array([1.])
     """
 
     formula = "\n".join(
@@ -41,27 +67,38 @@ class InducingPointGP(ApproximateGP):
             raise InputError(f'method must be "vfe" or "fitc", but got {self.method!r}.')
 
     @cached_property
-    def _lower(self) -> Array:
-        matrix = self.kernel(self.inducing)
+    def _covariance(self) -> Kernel:
+        """The kernel, with the unknown level if there is one."""
+        return self.kernel if self.mean_sd is None else self.kernel + Constant(amplitude=self.mean_sd)
+
+    @cached_property
+    def inducing_factor(self) -> Array:
+        """The lower triangle L with LLᵀ = K_uu + εI."""
+        matrix = self._covariance(self.inducing)
         matrix += self.jitter * matrix.diagonal().mean() * np.eye(len(matrix))
         try:
             return np.asarray(linalg.cholesky(matrix, lower=True))
         except linalg.LinAlgError:
-            raise InputError("The inducing points are too close together for this jitter. Raise it.") from None
+            raise SingularError("The inducing points are too close together for this jitter. Raise it.") from None
 
     def features(self, x: Array) -> Array:
-        cross = self.kernel(x, self.inducing)
-        return np.asarray(linalg.solve_triangular(self._lower, cross.T, lower=True, check_finite=False).T)
+        """φ(x) = L⁻¹k_u(x), a row for each row of ``x``."""
+        cross = self._covariance(x, self.inducing)
+        return np.asarray(blas.dtrsm(1.0, self.inducing_factor, cross.T, lower=True, overwrite_b=True).T)
+
+    def left_out_variance(self, x: Array, features: Array) -> Array:
+        """D, the prior variance at ``x`` that its ``features`` do not explain."""
+        return np.asarray(np.maximum(self._covariance.diagonal(x) - np.einsum("ij,ij->i", features, features), 0.0))
 
     def _unexplained(self, x: Array, features: Array) -> Covariance:
         return Deferred(
             len(x),
-            lambda: np.maximum(self.kernel.diagonal(x) - np.einsum("ij,ij->i", features, features), 0.0),
-            lambda: self.kernel(x) - features @ features.T,
+            lambda: self.left_out_variance(x, features),
+            lambda: self._covariance(x) - features @ features.T,
         )
 
     def _likelihood(self, x: Array, features: Array, noise: Array) -> tuple[Array, float]:
-        left_out = self._unexplained(x, features).variance
+        left_out = self.left_out_variance(x, features)
         if self.method == "fitc":
             return np.sqrt(noise**2 + left_out), 0.0
         return noise, float((left_out / noise**2).sum() / 2)

@@ -28,12 +28,40 @@ def maximize_evidence(
     fixed: Collection[str] = (),
     warm_start: bool = True,
 ) -> M:
-    """``model`` with the hyperparameters that make ``y`` most probable, not yet conditioned.
+    """The model whose hyperparameters θ maximise p(y | x, θ), not yet conditioned.
 
-    A linear model gets its noise and one multiplier on its prior's sds; flat weights stay flat. A GP gets
-    its noise and its kernel's hyperparameters, from starting values taken from the data and, if
-    ``warm_start``, from the model's own. Paths in ``fixed`` keep their values, and so does the noise when
-    ``noise_sd`` is given. A linear model also takes a ``Summary`` in place of the rows, which saves a pass.
+    Parameters
+    ----------
+    model
+        A linear model gets its noise and one multiplier on its prior's sds; flat weights stay flat. A GP, exact
+        or approximate, gets its noise and its kernel's hyperparameters.
+    x, y
+        The rows. A linear model also takes a ``Summary`` in their place, which saves a pass.
+    noise_sd
+        The rows' known noise, as one number or one for each. The model's own noise then stays as it is.
+    fixed
+        Paths that keep their values, such as "noise_sd" or "kernel.period".
+    warm_start
+        Whether a GP's own values join the starting values that are taken from the rows.
+
+    Returns
+    -------
+    Model
+        A prior of the same class as ``model``.
+
+    Raises
+    ------
+    InputError
+        If the model has nothing to tune or has already seen data, or a path in ``fixed`` names nothing.
+
+    Examples
+    --------
+    >>> from analytic import GaussianProcess, kernels
+    >>> x = np.linspace(0, 30, 120)
+    >>> y = np.sin(2 * np.pi * x / 7) + np.random.default_rng(0).normal(0, 0.1, 120)
+    >>> tuned = maximize_evidence(GaussianProcess(kernel=kernels.Periodic(), noise_sd=1.0), x, y)
+    >>> round(tuned.kernel.period, 1), round(tuned.noise_sd, 1)
+    (7.0, 0.1)
     """
     fixed = {fixed} if isinstance(fixed, str) else set(fixed)
     for path in fixed:
@@ -47,13 +75,15 @@ def maximize_evidence(
     if isinstance(model, LinearModel):
         return cast(M, tune_linear(model, model.summarize(x, y, noise_sd=noise_sd), fixed))
     if isinstance(model, GaussianProcess | ApproximateGP):
-        if {"observed", "learned"} & model.arguments().keys():
+        if model.has_seen_data:
             raise InputError("This GP is already conditioned. Tune the prior, on all of the rows.")
-        return cast(M, tune_kernel(model, x, y, noise_sd, fixed, warm_start))
+        return cast(M, tune_kernel(model, x, y, noise_sd, fixed, "data and model" if warm_start else "data"))
     raise InputError(f"{type(model).__name__} integrates over its unknowns, so it has nothing to tune.")
 
 
 class Ranked(NamedTuple):
+    """One model's place among others."""
+
     name: str
     log_evidence: float
     probability: float
@@ -63,7 +93,37 @@ class Ranked(NamedTuple):
 def rank_models(
     models: Mapping[str, Model], x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None
 ) -> list[Ranked]:
-    """The models in order of their evidence, best first."""
+    """The models in order of their evidence p(y | x).
+
+    Parameters
+    ----------
+    models
+        Priors, by name.
+    x, y
+        The rows.
+    noise_sd
+        The rows' noise, in place of each model's own.
+
+    Returns
+    -------
+    list of Ranked
+        The best first.
+
+    Raises
+    ------
+    InputError
+        If there are no models, or one has an improper prior.
+
+    Examples
+    --------
+    >>> from analytic import bases
+    >>> models = {
+    ...     name: LinearModel(basis=bases.Polynomial(degree=degree), prior_sd=1.0, noise_sd=0.1)
+    ...     for name, degree in [("line", 1), ("parabola", 2)]
+    ... }
+    >>> rank_models(models, [-1, 0, 1, 2], [1, 0, 1, 4])[0].name
+    'parabola'
+    """
     if not models:
         raise InputError("There are no models to rank.")
     evidences = np.array([model.log_evidence(x, y, noise_sd=noise_sd) for model in models.values()])
