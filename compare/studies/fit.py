@@ -1,29 +1,54 @@
 """The exact side of a study, and how well it suits the data. Nothing here imports PyMC."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from analytic import Distribution, ImproperError, UnknownNoiseModel, rank_models
-from analytic.inputs import InputError, SingularError
-from analytic.pairs import Pair
+from analytic import HyperpriorModel, ImproperError, rank_models
+from analytic.inputs import Array, InputError, SingularError
 from analytic.setups import Setup
-from compare.document.blocks import Findings, Table
+from compare.document.blocks import Cell, Findings, Remark, Table
 from compare.document.text import cell_text
-from compare.studies.goodness import Scores, holdout_notes, leave_one_out_notes
+from compare.studies.folds import Fold, folds_of
+from compare.studies.goodness import LEVEL, Scores, faults_of, listed, marginal_scores
 from compare.studies.plain_data import to_data
 from compare.studies.study import Study
-from compare.tables.columns import count_rows, missing, take
+from compare.tables.columns import missing, take
 
-LEVEL = 0.95
+_LISTED_ROWS = 20
+_SHOWN_NUMBERS = 6
 
 
 class Fit:
+    """A study's exact posterior, with its estimates, its scores and its predictions, each computed on first use.
+
+    Parameters
+    ----------
+    study
+        The model and its data.
+
+    Raises
+    ------
+    ImproperError, SingularError
+        If there is no posterior. The message names the column at fault.
+
+    Examples
+    --------
+    >>> from analytic import UnknownNoiseModel, bases
+    >>> from compare.tables.dataset import Dataset
+    >>> x = np.arange(30.0)
+    >>> data = Dataset.from_python(x, 2 * x + np.sin(9 * x) + 40 * (x == 11))
+    >>> Fit(Study(title="", model=UnknownNoiseModel.flat(basis=bases.Identity()), data=data)).outlying_rows
+    [12]
+    """
+
     def __init__(self, study: Study) -> None:
-        self.study, self.model, self.data = study, study.model, study.data
+        self.study, self.data = study, study.data
+        self.model: Any = study.model
         x, y, noise_sd = self.data.train
         self._arguments: dict[str, Any] = {"y": y} if self.is_pair else {"x": x, "y": y, "noise_sd": noise_sd}
         try:
@@ -38,13 +63,13 @@ class Fit:
 
     @property
     def is_pair(self) -> bool:
-        return isinstance(self.model, Pair)
+        """Whether the model is a conjugate pair, which has no inputs."""
+        return bool(self.model.kind == "pair")
 
     @cached_property
     def weight_names(self) -> list[str]:
         """Empty for a model without weights."""
-        basis = getattr(getattr(self.model, "model", self.model), "basis", None)
-        return [] if basis is None else list(basis.names(self.data.design.names))
+        return list(self.model.weight_names(self.data.design.names))
 
     @cached_property
     def log_evidence(self) -> float | None:
@@ -54,46 +79,66 @@ class Fit:
         return None
 
     @cached_property
+    def folds(self) -> list[Fold]:
+        """The models under which ``left_out`` predicts each training row from all the others."""
+        return [] if self.is_pair else folds_of(self.model, self.data.train, self.study.tuned)
+
+    @cached_property
     def left_out(self) -> Scores | None:
-        """Each training row as predicted from the others."""
-        with contextlib.suppress(ImproperError):
-            return None if self.is_pair else Scores.of(self.model.leave_one_out(**self._arguments), self.data.train.y)
-        return None
+        """Each training row as predicted from the others; ``None`` if that is improper."""
+        y = self.data.train.y
+        marginals = np.full((3, len(y)), np.nan)
+        for fold in self.folds:
+            with contextlib.suppress(ImproperError):
+                marginals[:, fold.rows] = marginal_scores(fold.model.leave_one_out(**self._arguments), y)[:, fold.rows]
+        return Scores.of(marginals, y, self.data.train_row_numbers) if self.folds else None
 
     @cached_property
     def held_out(self) -> Scores | None:
+        """The held-out rows as predicted from the training rows."""
         if not self.data.holdout:
             return None
         x, y, noise_sd = self.data.test
-        return Scores.of(self.posterior.predictive(x, noise_sd=noise_sd), y)
+        marginals = marginal_scores(self.posterior.predictive(x, noise_sd=noise_sd), y)
+        return Scores.of(marginals, y, self.data.test_row_numbers)
+
+    @cached_property
+    def faults(self) -> list[str]:
+        """Why the fit is poor, a clause for each reason. Empty if it is not."""
+        if not (scores := self.left_out):
+            return []
+        x = self.data.train.x
+        return list(faults_of(scores, x[scores.kept, 0] if x.shape[1] == 1 else scores.mean))
+
+    @property
+    def outlying_rows(self) -> list[int]:
+        """The numbers in the file of the training rows that lie far from what the others predict."""
+        return sorted(self.left_out.rows[self.left_out.outlying].tolist()) if self.left_out else []
 
     @cached_property
     def estimates(self) -> Table:
-        rows: list[list[Any]] = []
-        if self.weight_names:
-            weights: Distribution = self.posterior.weights
-            rows += map(list, zip(self.weight_names, weights.mean, weights.sd, *weights.interval(LEVEL), strict=True))
-        if isinstance(self.posterior, UnknownNoiseModel):
-            rows.append(["noise sd", *self.posterior.noise_sd_summary(LEVEL)])
-        for name, law in getattr(self.posterior, "hyperparameters", {}).items():
-            rows.append([name, law.mean(), law.std(), *law.ppf([(1 - LEVEL) / 2, (1 + LEVEL) / 2])])
-        return Table(["parameter", "mean", "sd", "lower", "upper"], rows, "The exact posterior, with 95% intervals")
+        """Each weight, unknown noise sd and hyperparameter."""
+        rows = [list(estimate) for estimate in self.posterior.estimates(self.data.design.names, LEVEL)]
+        columns = ["parameter", "mean", "sd", "lower", "upper"]
+        return Table(columns, rows, "The exact posterior, with 95% intervals", key="estimates")
 
     @cached_property
     def ranking(self) -> Table | None:
+        """The study's model among its rivals, if it has any."""
         if not self.study.rivals:
             return None
         ranked = rank_models({"this study's": self.model, **self.study.rivals}, **self._arguments)
-        return Table(["model", "log_evidence", "probability"], ranked, "Models by evidence, if equally likely before")
+        caption = "Models by evidence, if equally likely before"
+        return Table(["model", "log_evidence", "probability"], ranked, caption, key="ranking")
 
     @property
     def quality(self) -> Table:
-        scores = {"each row from the others": self.left_out, "held-out rows": self.held_out}
-        rows = [
-            [name, *(found.summary | {"coverage": round(100 * found.summary["coverage"], 1)}).values()]
-            for name, found in scores.items()
-            if found
-        ]
+        """The scores of ``left_out`` and ``held_out``."""
+        rows: list[list[Cell]] = []
+        for name, scores in ("each row from the others", self.left_out), ("held-out rows", self.held_out):
+            if scores:
+                *others, coverage = scores.summary.values()
+                rows.append([name, *others, round(100 * coverage, 1)])
         return Table(["predicting", "rows", "RMSE", "mean log density", "% inside the 95% interval"], rows)
 
     def tables(self) -> list[Table]:
@@ -102,7 +147,8 @@ class Fit:
         return [table for table in (self.estimates, settings, self.quality, self.ranking) if table and table.rows]
 
     def findings(self) -> Findings:
-        record: dict[str, Any] = {
+        """The fit's part of a record, with its warnings, notes and predictions."""
+        record: dict[str, object] = {
             "rows_used": len(self.data.train.y),
             "rows_left_out": list(self.data.left_out),
             "log_evidence": self.log_evidence,
@@ -112,67 +158,104 @@ class Fit:
             "estimates": self.estimates.records(),
             "leave_one_out": self.left_out and self.left_out.summary,
             "holdout": self.held_out and self.held_out.summary,
+            "poor_fit": self.faults,
+            "outlying_rows": self.outlying_rows,
         }
         if self.is_pair:
             record["posterior"] = to_data(self.posterior)
         if self.ranking:
             record["ranking"] = self.ranking.records()
         files = {} if self.study.predict is None else {"predictions.csv": self.predictions}
-        return Findings(record=record, notes=list(self._notes()), files=lambda: files)
+        return Findings(record=record, warnings=list(self._warnings()), notes=list(self._notes()), files=lambda: files)
+
+    def _warnings(self) -> Iterator[str]:
+        if self.faults:
+            yield f"The fit is poor: {'; '.join(self.faults)}."
+        if self.held_out and self.held_out.width_fault == "narrow":
+            yield "The intervals were too narrow for the held-out rows. Expect real errors to be larger than they say."
 
     def _notes(self) -> Iterator[str]:
         yield from self.study.choices
         if rows := self.data.left_out:
-            listed = ", ".join(map(str, rows[:20])) + (", and more listed in the record" if len(rows) > 20 else "")
-            yield f"Left out for a missing value: {len(rows):,} row{'s' * (len(rows) > 1)} ({listed})."
+            count = f"{len(rows):,} row{'s' * (len(rows) > 1)}"
+            yield f"Left out for a missing value: {count} ({listed(rows, _LISTED_ROWS)})."
         if self.left_out:
-            x = self.data.train.x
-            yield from leave_one_out_notes(self.left_out, x[:, 0] if x.shape[1] == 1 else self.left_out.mean)
+            how = ", with hyperparameters tuned without it" if len(self.folds) > 1 else ""
+            yield Remark(f"Predicting each row from the others{how}, {_in_words(self.left_out)}.", "leave_one_out")
         if self.held_out:
-            yield from holdout_notes(self.held_out)
+            yield Remark(f"On {len(self.held_out.y):,} held-out rows {_in_words(self.held_out)}.", "holdout")
+            if self.held_out.width_fault == "wide":
+                yield "The intervals were too wide for the held-out rows."
+
+    @cached_property
+    def _can_predict(self) -> NDArray[np.bool_]:
+        """Which rows of ``study.predict`` have all that a prediction needs."""
+        columns = self.study.predict or {}
+        needed = [*self.data.inputs, *columns.keys() & {self.data.noise or ""}]
+        is_complete = ~np.any([missing(columns[name]) for name in needed], axis=0)
+        if not is_complete.any():
+            raise InputError("No row to predict has all of its inputs.")
+        return np.asarray(is_complete)
+
+    @cached_property
+    def rows_to_predict(self) -> tuple[Array, Array | None] | None:
+        """The inputs, and any noise sds, of the complete rows of ``study.predict``."""
+        if self.study.predict is None:
+            return None
+        given = take(self.study.predict, self._can_predict)
+        return self.data.design.x(given), given.get(self.data.noise or "")
 
     @cached_property
     def predictions(self) -> bytes:
         """The rows of ``study.predict`` with the mean, and intervals for the function and for a new observation."""
         from compare.tables.writing import csv_bytes
 
-        columns = self.study.predict
-        assert columns is not None
-        needed = [*self.data.inputs, *columns.keys() & {self.data.noise or ""}]
-        complete = ~np.any([missing(columns[name]) for name in needed], axis=0)
-        if not complete.any():
-            raise InputError("No row to predict has all of its inputs.")
-        given = take(columns, complete)
-        x = self.data.design.x(given)
-        function, new = (
-            self.posterior.function(x),
-            self.posterior.predictive(x, noise_sd=given.get(self.data.noise or "")),
-        )
+        assert self.study.predict is not None and self.rows_to_predict is not None
+        x, noise_sd = self.rows_to_predict
+        function, new = self.posterior.function(x), self.posterior.predictive(x, noise_sd=noise_sd)
         parts = function.mean, function.sd, *function.interval(LEVEL), new.sd, *new.interval(LEVEL)
-        table = np.full((len(parts), count_rows(columns)), np.nan)
-        table[:, complete] = parts
+        table = np.full((len(parts), len(self._can_predict)), np.nan)
+        table[:, self._can_predict] = parts
         names = "mean", "function_sd", "function_lower", "function_upper", "new_sd", "new_lower", "new_upper"
-        return csv_bytes([*columns.items(), *zip(names, table, strict=True)])
+        return csv_bytes([*self.study.predict.items(), *zip(names, table, strict=True)])
+
+
+def _in_words(scores: Scores) -> str:
+    return f"the RMSE is {scores.summary['rmse']:.3g} and the 95% intervals cover {scores.summary['coverage']:.0%}"
 
 
 def settings_table(setup: Setup, heading: str = "setting") -> Table:
-    return Table([heading, "value"], [[path, cell_text(value)] for path, value in _settings(setup)])
+    """Each argument under ``setup`` by its path. One that is integrated over shows its prior in place of a value."""
+    if not isinstance(setup, HyperpriorModel):
+        return Table([heading, "value"], [[path, text] for path, text in _settings(setup)])
+    # Giving the hyperparameters two sets of values shows which arguments they stand for.
+    first, second = (_settings(setup.given(dict.fromkeys(setup.priors, value))) for value in (2.0, 3.0))
+    rows = [
+        [path, text if text == other else "integrated over"]
+        for (path, text), (_, other) in zip(first, second, strict=True)
+    ]
+    for name, prior in setup.priors.items():
+        numbers = ", ".join(f"{key}={text}" for key, text in _settings(prior))
+        rows.append([f"prior on {name}", f"{to_data(prior)['type']}({numbers})"])
+    return Table([heading, "value"], rows)
 
 
-def _settings(setup: Setup, prefix: str = "") -> Iterator[list[Any]]:
-    """Each argument under ``setup`` by its path, with long arrays abridged."""
+def _settings(setup: Setup, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each argument's path and its value in text, with long arrays abridged."""
     for name, value in setup.arguments().items():
         parts = {f"{name}.{key}": part for key, part in _nested(value).items()} or {name: value}
         for path, part in parts.items():
             if isinstance(part, Setup):
-                yield [prefix + path, to_data(part)["type"]]
+                yield prefix + path, to_data(part)["type"]
                 yield from _settings(part, f"{prefix}{path}.")
             elif isinstance(part, np.ndarray):
-                shown = ", ".join(f"{number:.4g}" for number in part.ravel()[:6])
-                yield [prefix + path, shown + (f", … ({part.size:,} in all)" if part.size > 6 else "")]
+                shown = ", ".join(f"{number:.4g}" for number in part.ravel()[:_SHOWN_NUMBERS])
+                yield prefix + path, shown + (f", … ({part.size:,} in all)" if part.size > _SHOWN_NUMBERS else "")
             else:
-                yield [prefix + path, "a Python function" if callable(part) else part]
+                yield prefix + path, cell_text(part) if isinstance(part, str | float | int) else "a Python function"
 
 
-def _nested(value: Any) -> dict[Any, Any]:
-    return dict(enumerate(value)) if isinstance(value, tuple) else value if isinstance(value, dict) else {}
+def _nested(value: object) -> Mapping[object, object]:
+    if isinstance(value, tuple):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}

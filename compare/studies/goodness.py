@@ -1,91 +1,109 @@
 """Whether a model suits its data, which two methods' agreement does not show."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from analytic import Distribution
-from analytic.inputs import Array
+from analytic.inputs import EPSILON, Array
+
+LEVEL = 0.95
+"""The mass inside every interval that is shown."""
 
 _RARE = 0.003  # A remark is made only on what a well-suited model would show this seldom.
+_LEAST_ROWS = 10  # Fewer say too little to call a fit poor.
+_LOW_COVERAGE = 0.92  # With many rows, a smaller shortfall is significant but harmless; and so for the next two.
+_LOW_VARIANCE = 0.5
+_CLEAR_CORRELATION = 0.25
+_LEAST_GAIN = 1.0  # Nats over the mean's predictions, which chance alone often gives.
+_LISTED_ROWS = 10
+
+
+def marginal_scores(predictive: Distribution, y: Array) -> Array:
+    """Three rows: each target's predicted mean, its log density, and its normal score."""
+    with np.errstate(all="ignore"):
+        z = special.ndtri(predictive.marginal_cdf(y).clip(EPSILON / 2, 1 - EPSILON / 2))
+        return np.array([predictive.mean, predictive.marginal_logpdf(y), z])
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Predictions of rows that the model had not seen."""
+    """Predictions of rows that the model had not seen. Every array but ``kept`` has an entry for each scored row."""
 
     y: Array
     mean: Array
     log_density: Array
     z: Array
     """Each row's place in its predictive, as a normal score."""
+    rows: NDArray[np.int64]
+    """Each row's number in the file."""
+    kept: NDArray[np.bool_]
+    """Which of the rows handed in are scored. Those about which the others say nothing are not."""
 
     @classmethod
-    def of(cls, predictive: Distribution, y: Array) -> Self | None:
-        """Rows about which the others say nothing are passed over."""
-        with np.errstate(all="ignore"):
-            log_density = predictive.marginal_logpdf(y)
-            z = special.ndtri(predictive.marginal_cdf(y).clip(1e-16, 1 - 1e-16))
-        kept = np.isfinite(log_density)
-        return cls(y[kept], predictive.mean[kept], log_density[kept], z[kept]) if kept.any() else None
+    def of(cls, marginals: Array, y: Array, rows: NDArray[np.int64]) -> Self | None:
+        """From ``marginal_scores``, the targets and the rows' numbers; ``None`` if no row can be scored."""
+        kept = np.isfinite(marginals[1])
+        mean, log_density, z = marginals[:, kept]
+        return cls(y[kept], mean, log_density, z, rows[kept], kept) if kept.any() else None
 
     @cached_property
     def summary(self) -> dict[str, float]:
+        """The number of rows, the RMSE, the mean log density, and the share inside the 95% interval."""
         return {
             "rows": len(self.y),
             "rmse": float(np.sqrt(np.mean((self.y - self.mean) ** 2))),
             "mean_log_density": float(self.log_density.mean()),
-            "coverage": float(np.mean(np.abs(self.z) <= special.ndtri(0.975))),
+            "coverage": float(np.mean(np.abs(self.z) <= special.ndtri((1 + LEVEL) / 2))),
         }
 
+    @cached_property
+    def outlying(self) -> NDArray[np.intp]:
+        """The positions of the rows that lie further out than any of so many should."""
+        return np.flatnonzero(np.abs(self.z) > -special.ndtri(_RARE / 2 / len(self.z)))
+
     @property
-    def width_fault(self) -> str | None:
-        """ "narrow" or "wide", if the 95% intervals cover too few rows or too many for chance."""
+    def width_fault(self) -> Literal["narrow", "wide"] | None:
+        """Whether the 95% intervals cover too few rows, or too many, for chance."""
         count, coverage = len(self.y), self.summary["coverage"]
-        inside = round(coverage * count)
-        if coverage < 0.92 and special.bdtr(inside, count, 0.95) < _RARE:
+        if coverage < _LOW_COVERAGE and special.bdtr(round(coverage * count), count, LEVEL) < _RARE:
             return "narrow"
-        spread = float(self.z @ self.z)
-        return "wide" if spread < 0.5 * count and special.chdtr(count, spread) < _RARE else None
+        squares = float(self.z @ self.z)
+        return "wide" if squares < _LOW_VARIANCE * count and special.chdtr(count, squares) < _RARE else None
 
 
-def holdout_notes(scores: Scores) -> Iterator[str]:
-    count, rmse, _, coverage = scores.summary.values()
-    yield f"On {count:,} held-out rows the RMSE is {rmse:.3g}, and the 95% intervals cover {coverage:.0%}."
-    if fault := scores.width_fault:
-        advice = "Expect real errors to be larger than they say." if fault == "narrow" else ""
-        yield f"The intervals were too {fault} for the held-out rows. {advice}".strip()
-
-
-def leave_one_out_notes(scores: Scores, along: Array) -> Iterator[str]:
-    """``along`` orders the rows for the search for a pattern."""
-    count, rmse, _, coverage = scores.summary.values()
-    yield f"Predicting each row from the others, the RMSE is {rmse:.3g} and the 95% intervals cover {coverage:.0%}."
-    if faults := list(_faults(scores, along)) if count >= 10 else []:
-        yield f"The fit is poor: {'; '.join(faults)}."
-
-
-def _faults(scores: Scores, along: Array) -> Iterator[str]:
-    z, count = scores.z, len(scores.z)
+def faults_of(scores: Scores, along: Array) -> Iterator[str]:
+    """Each way in which leave-one-out ``scores`` show a poor fit. ``along`` orders them to look for a pattern."""
+    count = len(scores.z)
+    if count < _LEAST_ROWS:
+        return
     if scores.width_fault:
         yield f"its intervals are too {scores.width_fault}"
-    if scores.summary["rmse"] >= scores.y.std(ddof=1):
+    error_of_mean = scores.y.std() * count / (count - 1)  # Of each row from the mean of the others.
+    if scores.summary["rmse"] >= error_of_mean * math.exp(-_LEAST_GAIN / count):
         yield "it predicts no better than the mean"
-    clear = max(0.25, -special.ndtri(_RARE / 2) / np.sqrt(count))
-    if len(along) == count:
-        # Ties are shuffled, or a table sorted by its target would show a pattern.
-        shuffled = np.random.default_rng(0).permutation(count)
-        order = shuffled[np.argsort(along[shuffled], kind="stable")]
-        if _correlation(z[order][1:], z[order][:-1]) > clear:
-            yield "the residuals follow a pattern that the model misses"
-        if abs(_correlation(np.abs(z[order]), np.linspace(0, 1, count))) > clear:
-            yield "the noise is not the same size everywhere"
-    if far := int((np.abs(z) > -special.ndtri(_RARE / 2 / count)).sum()):
-        yield f"{far:,} row{'s lie' if far > 1 else ' lies'} far outside what the noise allows"
+    # Ties are shuffled, or a table sorted by its target would show a pattern.
+    shuffled = np.random.default_rng(0).permutation(count)
+    z = scores.z[shuffled[np.argsort(along[shuffled], kind="stable")]]
+    clear = max(_CLEAR_CORRELATION, -special.ndtri(_RARE / 2) / math.sqrt(count))
+    if _correlation(z[1:], z[:-1]) > clear:
+        yield "the residuals follow a pattern that the model misses"
+    if abs(_correlation(np.abs(z), np.linspace(0, 1, count))) > clear:
+        yield "the noise is not the same size everywhere"
+    if far := sorted(scores.rows[scores.outlying].tolist()):
+        subject = f"{len(far):,} rows lie" if len(far) > 1 else "1 row lies"
+        yield f"{subject} far outside what the noise allows (row{'s' * (len(far) > 1)} {listed(far, _LISTED_ROWS)})"
+
+
+def listed(rows: Sequence[int], limit: int) -> str:
+    """The first rows' numbers, for a sentence. The record must hold them all."""
+    return ", ".join(map(str, rows[:limit])) + (", and more listed in the record" if len(rows) > limit else "")
 
 
 def _correlation(a: Array, b: Array) -> float:

@@ -12,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from analytic import InputError
+from analytic import InputError, maximize_evidence
 from analytic.kernels import Kernel
 from compare.studies import bundled
 from compare.studies.expressions import parse
+from compare.studies.files import read_study
 
 
 @pytest.fixture
@@ -105,13 +106,13 @@ def test_the_latest_dates_are_held_out_whatever_the_order(save, fit):
     assert forwards["holdout"] == backwards["holdout"]
 
 
-def test_co2_reaches_scikit_learns_evidence_without_starting_values(fit):
-    kernel = "rbf + periodic(period=1) * rbf + rational_quadratic + rbf"
-    record = fit(bundled.path("co2").with_suffix(".csv"), "--y", "ppm", "--kernel", kernel, "--holdout", 60)
-    assert (
-        record["log_evidence"] >= -98.2745
-    )  # scikit-learn 1.10 gets -98.27447 from the usual hand-set starting values.
-    assert record["model"]["kernel"]["terms"][1]["factors"][0]["period"] == 1
+def test_co2_reaches_scikit_learns_evidence_without_starting_values():
+    study = read_study(bundled.path("co2"))
+    x, y, _ = study.data.train
+    tuned = maximize_evidence(study.model, x, y, fixed=["kernel.terms.1.factors.0.period"], warm_start=False)
+    # scikit-learn 1.10 gets -98.27447 from the usual hand-set starting values.
+    assert tuned.log_evidence(x, y) >= -98.2745
+    assert tuned.kernel.terms[1].factors[0].period == 1
 
 
 def test_a_poor_fit_is_said_in_words_and_a_good_one_is_not(table, save, fit):
