@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from compare.report.report import Report as Report
     from compare.running.calibration import check_calibration as check_calibration
     from compare.running.conditionals import check_conditionals as check_conditionals
+    from compare.running.derive import Derivation as Derivation
+    from compare.running.derive import derive as derive
     from compare.running.draws import check_draws as check_draws
     from compare.running.posterior import check_posterior as check_posterior
     from compare.running.run import pymc_model as pymc_model
@@ -37,6 +39,7 @@ _HOMES = {
     "Profile": "checks.outcome",
     "Categorical": "claims.univariate",
     "Cause": "diagnosis.causes",
+    "Derivation": "running.derive",
     "Family": "claims.families.base",
     "Marginals": "claims.claim",
     "Report": "report.report",
@@ -52,6 +55,7 @@ _HOMES = {
     "check_posterior": "running.posterior",
     "check_step": "running.step",
     "kernel_twin": "running.twins",
+    "derive": "running.derive",
     "pymc_model": "running.run",
     "run": "running.run",
     "sample": "running.run",

@@ -130,10 +130,6 @@ class KnownLaw(Law):
         return describe(self.family, self.parameters)
 
 
-class SharesLaw(KnownLaw):
-    """Parts of a fixed whole."""
-
-
 def describe(family: str, parameters: Parameters) -> str:
     """A family with its parameters, as one would call it."""
     arguments = ", ".join(f"{name}={brief(value)}" for name, value in parameters.items())

@@ -205,7 +205,7 @@ class Truncated(_ByQuantiles):
 
     def _tail(self, x: ArrayLike) -> Array:
         """The distribution function, less one where the upper tail is the nearer."""
-        return np.where(self._from_above, -self.distribution.sf(x), self.distribution.cdf(x))
+        return np.asarray(np.where(self._from_above, -self.distribution.sf(x), self.distribution.cdf(x)))
 
     def logpdf(self, x: ArrayLike) -> Array:
         """The log density, or the log mass of a count."""

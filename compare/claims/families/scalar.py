@@ -113,14 +113,16 @@ class Labels(Family):
     name = "Categorical"
 
     def recognises(self, distribution: SciPy) -> bool:
-        is_table = isinstance(distribution, stats.rv_discrete) and "pk" in vars(distribution)
-        return is_table or isinstance(distribution, Categorical)
+        table = distribution.dist if isinstance(distribution, stats.distributions.rv_frozen) else distribution
+        return isinstance(table, Categorical) or (isinstance(table, stats.rv_discrete) and "pk" in vars(table))
 
     def law(self, distribution: SciPy) -> KnownLaw:
         if isinstance(distribution, Categorical):
             values, probabilities = distribution.labels, distribution.probabilities
-        else:
+        elif isinstance(distribution, stats.rv_discrete):
             values, probabilities = distribution.xk, distribution.pk
+        else:
+            values, probabilities = distribution.dist.xk + arguments(distribution)["loc"], distribution.dist.pk
         named = {"values": np.asarray(values, dtype=np.float64), "probabilities": probabilities}
         return IndependentLaw(distribution, self.name, named)
 

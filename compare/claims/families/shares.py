@@ -16,7 +16,6 @@ from compare.claims.laws import (
     Mask,
     Parameters,
     Scores,
-    SharesLaw,
     Space,
     cell_widths,
     normal_scores,
@@ -74,7 +73,7 @@ def _from_here_on(parts: Array) -> Array:
     return np.cumsum(parts[..., ::-1], axis=-1)[..., ::-1]
 
 
-class _Shares(SharesLaw):
+class _Shares(KnownLaw):
     def __init__(self, distribution: SciPy, family: str, weights: Array, whole: Array | int = 1) -> None:
         self.distribution, self.family = distribution, family
         self._weights, wholes = np.broadcast_arrays(weights, np.expand_dims(whole, -1))
