@@ -23,7 +23,7 @@ _MATCH = 1e-6
 
 
 def rescalings(scale: Variable, first: Array, second: Array, upper: Array, diagonal: Array) -> Iterator[Rescaling]:
-    """The forms that take the factor ``upper`` at the ``first`` value to a precision's ``diagonal`` at the ``second``."""
+    """The forms that take ``upper``, the factor at ``first``, to a precision's ``diagonal`` at ``second``."""
     if scale.space is Space.POSITIVE_DEFINITE:
         forms = _by_matrix(scale, first, len(upper))
     else:
