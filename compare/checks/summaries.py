@@ -16,6 +16,8 @@ _MAX_COLUMNS = 6  # Of each array, for means, sds and products.
 
 def numeric_arrays(data: object) -> list[Array]:
     """Copies of the arrays of numbers in ``data``, each with a row for each observation."""
+    if isinstance(data, np.ndarray) and data.dtype == np.float64 and data.ndim and data.size:
+        return [data.reshape(len(data), -1).copy()]  # The usual case, which can cost less than the user's step.
     return list(islice(_arrays(data), _MAX_ARRAYS))
 
 

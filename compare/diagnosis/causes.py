@@ -6,6 +6,14 @@ from enum import StrEnum
 
 
 class Cause(StrEnum):
+    """A mistake that a report can name in its ``cause``. Each member equals its text.
+
+    Examples
+    --------
+    >>> Cause.PRIOR_LEFT_OUT == "prior left out"
+    True
+    """
+
     SD_FOR_VARIANCE = "sd for variance"
     PRECISION_FOR_COVARIANCE = "precision for covariance"
     PRIOR_LEFT_OUT = "prior left out"
@@ -27,6 +35,7 @@ class Cause(StrEnum):
     WRONG_NORMALISER = "wrong normaliser"
     MISSING_JACOBIAN = "missing Jacobian"
     STUCK_CHAIN = "stuck chain"
+    FACTOR_TRANSPOSED = "factor transposed"
     VARIABLE_LEFT_OUT = "variable left out"
 
 
@@ -40,8 +49,8 @@ _MEANING = {
     Cause.FACTOR_OF_TWO: "one log density is twice the other, as from a lost ½ or a squared acceptance ratio",
     Cause.DATA_LEFT_OUT: "the claim is still the prior",
     Cause.DATA_COUNTED_TWICE: "the claim is the prior times the likelihood squared",
-    Cause.NOISE_LEFT_OUT: "the claim lacks the same independent variance in every component",
-    Cause.NOISE_COUNTED_TWICE: "the claim has the noise's variance once too often",
+    Cause.NOISE_LEFT_OUT: "one side lacks the same independent variance in every component",
+    Cause.NOISE_COUNTED_TWICE: "the noise's variance is added once too often",
     Cause.CORRELATIONS_DROPPED: "one side treats dependent quantities as independent. If you meant only each "
     "variable's own distribution, wrap the claim in compare.Marginals",
     Cause.GAUSSIAN_FOR_STUDENT_T: "the tails are those of a t, as when a variance is estimated and not known",
@@ -52,6 +61,7 @@ _MEANING = {
     Cause.WRONG_SIGN: "the claim rises where the posterior falls",
     Cause.WRONG_NORMALISER: "the posterior is right, so the slip is in a constant factor of the evidence",
     Cause.MISSING_JACOBIAN: "a change of variables lacks its Jacobian",
+    Cause.FACTOR_TRANSPOSED: "the sampler multiplies by the Cholesky factor the wrong way round, and gets LᵀL for LLᵀ",
     Cause.STUCK_CHAIN: "a chain never moved, so the draws say nothing about the claim",
     Cause.VARIABLE_LEFT_OUT: "the conditional ignores a variable on which the model's depends",
 }
@@ -59,6 +69,8 @@ _MEANING = {
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """What is wrong, in sentences, and the mistakes that would explain it."""
+
     lines: Sequence[str] = ()
     causes: frozenset[Cause] = frozenset()
     """Every mistake that the numbers fit."""

@@ -141,7 +141,11 @@ def _is_student_t(probed: Probe, claimed: Gaussian) -> bool:
 
 
 def explain_moments(
-    claimed: Gaussian | StudentT, reference: Moments, labels: Sequence[str], noise_sd: float | None
+    claimed: Gaussian | StudentT,
+    reference: Moments,
+    labels: Sequence[str],
+    noise_sd: float | None,
+    source: str = "PyMC has",
 ) -> Diagnosis:
     implied = Implied(claimed.mean, claimed.spread.matrix, reference.mean, reference.matrix, 0.0)
     causes = {cause for cause, repaired in elliptical_repairs(claimed, noise_sd) if reference.fits(repaired)}
@@ -149,4 +153,4 @@ def explain_moments(
         causes |= {Cause.GAUSSIAN_FOR_STUDENT_T for t in student_ts(claimed, reference.df) if reference.fits(t)}
     elif not causes and _dropped_correlations(implied):
         causes.add(Cause.CORRELATIONS_DROPPED)
-    return diagnosis(describe(implied, labels, "PyMC has"), causes)
+    return diagnosis(describe(implied, labels, source), causes)

@@ -3,46 +3,37 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import stats
 
-from analytic import Gaussian, InputError, StudentT
+from analytic import Gaussian, StudentT
+from analytic.inputs import Array
+from compare.claims.adapters import as_law
 from compare.claims.claim import Claim
 from compare.claims.families.gaussian import EllipticalLaw
 from compare.claims.functions import Conditional
 from compare.claims.independent import IndependentLaw
-from compare.claims.laws import KnownLaw, Law
+from compare.claims.laws import KnownLaw
 from compare.diagnosis.causes import Cause
 
 Elliptical = Gaussian | StudentT
 
-
-def _family(law: Law) -> tuple[str, dict[str, Any]]:
-    """A univariate SciPy distribution's name, and its parameters by keyword."""
-    frozen: Any = law.distribution if isinstance(law, IndependentLaw) else None
-    if type(frozen).__name__ in ("Normal", "StandardNormal"):
-        return "norm", {}
-    if not hasattr(frozen, "dist"):
-        return "", {}
-    names = [*(frozen.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    return frozen.dist.name, {"scale": 1.0} | dict(zip(names, frozen.args, strict=False)) | frozen.kwds
+_WITH_A_RATE = {"Gamma": stats.gamma, "InverseGamma": stats.invgamma, "Exponential": stats.expon}
+_ON_MATRICES = {"Wishart": stats.wishart, "InverseWishart": stats.invwishart}
 
 
 def as_elliptical(law: KnownLaw) -> Elliptical | None:
     """The law as a Gaussian or t, if it is one."""
     if isinstance(law, EllipticalLaw):
         return law.distribution
-    name, parameters = _family(law)
-    if name == "t" and law.size == 1:
-        return StudentT(
-            df=float(np.sum(parameters["df"])), mean=parameters.get("loc", 0.0), scale=parameters["scale"] ** 2
-        )
-    return Gaussian(mean=law.mean, sd=law.sd) if name == "norm" else None
+    if law.family == "StudentT" and law.size == 1:
+        df, loc, scale = (law.parameters[name].item() for name in ("df", "loc", "scale"))
+        return StudentT(df=df, mean=loc, scale=scale**2)
+    return Gaussian(mean=law.mean, sd=law.sd) if law.is_gaussian and isinstance(law, IndependentLaw) else None
 
 
-def with_matrix(claimed: Elliptical, matrix: Any) -> Elliptical:
+def with_matrix(claimed: Elliptical, matrix: Array) -> Elliptical:
     if isinstance(claimed, StudentT):
         return StudentT(df=claimed.df, mean=claimed.mean, scale=matrix)
     return Gaussian(mean=claimed.mean, cov=matrix)
@@ -51,11 +42,11 @@ def with_matrix(claimed: Elliptical, matrix: Any) -> Elliptical:
 def elliptical_repairs(claimed: Elliptical, noise_sd: float | None) -> Iterator[tuple[Cause, Elliptical]]:
     matrix, identity = claimed.spread.matrix, np.eye(claimed.mean.size)
     sd = np.sqrt(matrix.diagonal())
-    matrices: list[tuple[Cause, Callable[[], Any]]] = [
+    matrices: list[tuple[Cause, Callable[[], Array]]] = [
         (Cause.SD_FOR_VARIANCE, lambda: matrix * np.outer(sd, sd)),
         (Cause.SD_FOR_VARIANCE, lambda: matrix / np.sqrt(np.outer(sd, sd))),
         (Cause.SD_FOR_VARIANCE, lambda: matrix @ matrix),
-        (Cause.PRECISION_FOR_COVARIANCE, lambda: linalg.pinvh(matrix, rtol=1e-15)),
+        (Cause.PRECISION_FOR_COVARIANCE, lambda: np.linalg.inv(matrix)),
         (Cause.FACTOR_OF_TWO, lambda: matrix * 2),
         (Cause.FACTOR_OF_TWO, lambda: matrix / 2),
     ]
@@ -66,39 +57,43 @@ def elliptical_repairs(claimed: Elliptical, noise_sd: float | None) -> Iterator[
             (Cause.SD_FOR_VARIANCE, lambda: matrix + (noise_sd**2 - noise_sd) * identity),
         ]
     for cause, build in matrices:
-        with contextlib.suppress(InputError), np.errstate(all="ignore"):  # Not every repair is a covariance.
+        with contextlib.suppress(ValueError), np.errstate(all="ignore"):  # Not every repair is a covariance.
             repaired = with_matrix(claimed, build())
             yield cause, repaired
 
 
-def _scipy_repairs(law: KnownLaw) -> Iterator[tuple[Cause, Any]]:
-    name, parameters = _family(law)
-    if name in ("gamma", "invgamma", "expon", "erlang"):
-        yield Cause.RATE_FOR_SCALE, getattr(stats, name)(**parameters | {"scale": 1 / np.asarray(parameters["scale"])})
-        if np.all((loc := np.asarray(parameters.get("loc", 0.0))) > 0):
-            for scale in (loc, 1 / loc):
-                yield Cause.LOC_FOR_SCALE, getattr(stats, name)(**parameters | {"loc": 0.0, "scale": scale})
-    if name == "beta":
-        yield Cause.PARAMETERS_SWAPPED, stats.beta(**parameters | {"a": parameters["b"], "b": parameters["a"]})
+def _law_repairs(law: KnownLaw, noise_sd: float | None) -> Iterator[tuple[Cause, object]]:
+    given = law.parameters
+    if elliptical := as_elliptical(law):
+        yield from elliptical_repairs(elliptical, noise_sd)
+    elif law.family in _WITH_A_RATE and isinstance(law, IndependentLaw):
+        family, shapes = _WITH_A_RATE[law.family], [given["shape"]] if "shape" in given else []
+        yield Cause.RATE_FOR_SCALE, family(*shapes, loc=given["loc"], scale=1 / given["scale"])
+        if (given["loc"] > 0).all():
+            yield Cause.LOC_FOR_SCALE, family(*shapes, scale=given["loc"])
+            yield Cause.LOC_FOR_SCALE, family(*shapes, scale=1 / given["loc"])
+    elif law.family == "Beta" and isinstance(law, IndependentLaw):
+        yield Cause.PARAMETERS_SWAPPED, stats.beta(given["b"], given["a"], given["loc"], given["scale"])
+    elif law.family in _ON_MATRICES and given["scale"].ndim == 2:
+        inverse = np.linalg.inv(given["scale"])
+        yield Cause.PRECISION_FOR_COVARIANCE, _ON_MATRICES[law.family](given["df"].item(), (inverse + inverse.T) / 2)
 
 
 def repairs(claim: Claim, noise_sd: float | None) -> Iterator[tuple[Cause, Claim]]:
     """Claims that differ from this one by one mistake in one variable. None has a fitted number in it."""
-    for name, law in claim.known_laws.items():
-        elliptical = as_elliptical(law)
-        for cause, repaired in elliptical_repairs(elliptical, noise_sd) if elliptical else _scipy_repairs(law):
-            yield cause, claim.replacing({name: repaired})
     for name, part in claim.parts.items():
-        example = part.at(claim.sample(1, np.random.default_rng(0)), 0) if isinstance(part, Conditional) else None
-        if isinstance(part, Conditional) and example and _family(example)[0] == "norm":
-            yield Cause.SD_FOR_VARIANCE, claim.replacing({name: _with_root_of_scale(part.function)})
+        if isinstance(part, KnownLaw):
+            for cause, repaired in _law_repairs(part, noise_sd):
+                yield cause, claim.replacing({name: repaired})
+        elif claim.example(name).family == "Normal":
+            yield Cause.SD_FOR_VARIANCE, claim.replacing({name: _with_root_of_sd(part, name)})
 
 
-def _with_root_of_scale(conditional: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(conditional)
-    def repaired(**parents: Any) -> Any:
-        claimed = conditional(**parents)
-        return stats.norm(claimed.mean(), np.sqrt((getattr(claimed, "std", None) or claimed.standard_deviation)()))
+def _with_root_of_sd(conditional: Conditional, name: str) -> Callable[..., object]:
+    @functools.wraps(conditional.function)
+    def repaired(**parents: object) -> object:
+        given = as_law(conditional(**parents), name).parameters
+        return stats.norm(given["mean"], np.sqrt(given["sd"]))
 
     return repaired
 

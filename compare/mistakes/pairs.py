@@ -1,8 +1,7 @@
-"""Slips in the scalar pairs."""
-
-from typing import Any
+"""Slips in the scalar pairs. PyMC is imported late, so that listing the mistakes stays quick."""
 
 import numpy as np
+from scipy import stats
 
 from compare.diagnosis.causes import Cause
 from compare.mistakes.case import Case, mistake
@@ -10,16 +9,9 @@ from compare.mistakes.case import Case, mistake
 _COUNTS, _VALUES = np.array([3, 5, 2, 4, 7]), np.array([0.4, -1.3, 2.1, 0.8, -0.6, 1.5])
 
 
-def _libraries() -> tuple[Any, Any]:
-    """Imported late, so that listing the mistakes stays quick."""
-    import pymc as pm
-    from scipy import stats
-
-    return pm, stats
-
-
 def _coin(a: float, b: float) -> Case:
-    pm, stats = _libraries()
+    import pymc as pm
+
     with pm.Model() as model:
         pm.Binomial("y", 16, pm.Beta("p", 2, 3), observed=5)
     return Case(claim={"p": stats.beta(a, b)}, model=model)
@@ -40,7 +32,8 @@ def beta_counts_alone(wrong: bool) -> Case:
 @mistake(Cause.RATE_FOR_SCALE)
 def gamma_rate_for_scale(wrong: bool) -> Case:
     """a gamma's rate passed as SciPy's scale."""
-    pm, stats = _libraries()
+    import pymc as pm
+
     with pm.Model() as model:
         pm.Poisson("y", pm.Gamma("rate", 2, 0.5), observed=_COUNTS)
     rate = 0.5 + len(_COUNTS)
@@ -50,7 +43,8 @@ def gamma_rate_for_scale(wrong: bool) -> Case:
 @mistake(Cause.SD_FOR_VARIANCE)
 def variance_as_scale(wrong: bool) -> Case:
     """a variance passed as SciPy's scale."""
-    pm, stats = _libraries()
+    import pymc as pm
+
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("mu", 0, 2), 1.5, observed=_VALUES)
     variance = 1 / (1 / 2**2 + len(_VALUES) / 1.5**2)
@@ -61,7 +55,8 @@ def variance_as_scale(wrong: bool) -> Case:
 @mistake(Cause.MISSING_JACOBIAN)
 def variance_without_jacobian(wrong: bool) -> Case:
     """σ² substituted for σ in a density, without the Jacobian."""
-    pm, stats = _libraries()
+    import pymc as pm
+
     with pm.Model() as model:
         sd = pm.HalfFlat("sd")
         pm.Deterministic("variance", sd**2)

@@ -5,7 +5,7 @@ import numpy as np
 from analytic import Gaussian, UnknownNoiseModel, bases
 from compare.diagnosis.causes import Cause
 from compare.mistakes.case import Case, mistake
-from compare.mistakes.textbook import LINE, NOISE_SD, PRIOR_SD, X, Y
+from compare.mistakes.textbook import LINE, NOISE_SD, PRIOR_SD, X, Y, by_nuts
 
 _AT = np.array([-1.0, 1.0, 3.0])
 
@@ -87,9 +87,7 @@ def noise_counted_twice(wrong: bool) -> Case:
 @mistake(Cause.GAUSSIAN_FOR_STUDENT_T)
 def gaussian_for_student_t(wrong: bool) -> Case:
     """an estimated noise treated as known."""
-    from compare.running.run import sample
-
     model = UnknownNoiseModel.flat(basis=bases.Identity())
     right = model.condition(X[:9], Y[:9]).weights
     claim = Gaussian(mean=right.mean, cov=right.scale) if wrong else right
-    return Case(claim={"w": claim}, draws=lambda: sample(model, X[:9], Y[:9], draws=4000))
+    return Case(claim={"w": claim}, draws=by_nuts(model, X[:9], Y[:9], length=4000))

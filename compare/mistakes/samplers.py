@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import stats
 
 from analytic import Gaussian
 from analytic.inputs import Array
+from compare.checks.tolerance import Sampling
 from compare.diagnosis.causes import Cause
-from compare.mistakes.case import Case, mistake
+from compare.mistakes.case import CHAINS, Case, chain_length, mistake
 
-_CHAINS, _DRAWS, _THIN = 4, 2000, 4
+_DRAWS, _THIN = 2000, 4
 _SHAPE, _RATE = 6.0, 2.0
 
 
@@ -19,14 +21,17 @@ def _log_gamma(rate: Array) -> Array:
 
 def _metropolis(log_ratio: Callable[[Array, Array], Array], steps: Array | float = 1.0) -> Case:
     """A random walk on the log of a Gamma(6, 2) variable. ``log_ratio`` takes the proposal and the current value."""
-    from scipy import stats
 
-    rng, value = np.random.default_rng(0), np.full(_CHAINS, _SHAPE / _RATE)
-    draws = np.empty((_CHAINS, _DRAWS * _THIN))
-    for i in range(draws.shape[1]):
-        proposal = value * np.exp(steps * rng.normal(size=_CHAINS))
-        draws[:, i] = value = np.where(np.log(rng.random(_CHAINS)) < log_ratio(proposal, value), proposal, value)
-    return Case(claim={"rate": stats.gamma(_SHAPE, scale=1 / _RATE)}, draws=lambda: {"rate": draws[:, ::_THIN]})
+    def walk(sampling: Sampling) -> dict[str, Array]:
+        rng, value = np.random.default_rng(sampling.seed), np.full(CHAINS, _SHAPE / _RATE)
+        draws = np.empty((CHAINS, chain_length(_DRAWS, sampling) * _THIN))
+        for i in range(draws.shape[1]):
+            proposal = value * np.exp(steps * rng.normal(size=CHAINS))
+            is_accepted = np.log(rng.random(CHAINS)) < log_ratio(proposal, value)
+            draws[:, i] = value = np.where(is_accepted, proposal, value)
+        return {"rate": draws[:, ::_THIN]}
+
+    return Case(claim={"rate": stats.gamma(_SHAPE, scale=1 / _RATE)}, draws=walk, simulator=walk, blames_sampler=True)
 
 
 @mistake(Cause.MISSING_JACOBIAN)
@@ -51,10 +56,16 @@ def stuck_chain(wrong: bool) -> Case:
 @mistake(Cause.CORRELATIONS_DROPPED)
 def gibbs_on_stale_values(wrong: bool) -> Case:
     """a Gibbs sweep that conditions both variables on the last sweep's values."""
-    rng, correlation, draws = np.random.default_rng(0), 0.6, np.zeros((_CHAINS, _DRAWS + 1, 2))
-    for i in range(1, _DRAWS + 1):
-        for j in (0, 1):
-            other = draws[:, i - (wrong or j == 0), 1 - j]
-            draws[:, i, j] = rng.normal(correlation * other, np.sqrt(1 - correlation**2))
+    correlation = 0.6
+
+    def gibbs(sampling: Sampling) -> dict[str, Array]:
+        rng, sd = np.random.default_rng(sampling.seed), np.sqrt(1 - correlation**2)
+        draws, a, b = np.empty((CHAINS, chain_length(_DRAWS, sampling), 2)), np.zeros(CHAINS), np.zeros(CHAINS)
+        for i in range(draws.shape[1]):
+            last_a, a = a, rng.normal(correlation * b, sd)
+            b = rng.normal(correlation * (last_a if wrong else a), sd)
+            draws[:, i] = np.column_stack([a, b])
+        return {"w": draws}
+
     claim = Gaussian(mean=[0, 0], cov=[[1, correlation], [correlation, 1]])
-    return Case(claim={"w": claim}, draws=lambda: {"w": draws[:, 1:]})
+    return Case(claim={"w": claim}, draws=gibbs, simulator=gibbs, blames_sampler=True)

@@ -1,13 +1,18 @@
 """The small regression in which most mistakes are planted, with the textbook's formulas written out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analytic import Gaussian, LinearModel, bases
+from analytic import Belief, Gaussian, LinearModel, StudentT, bases
 from analytic.inputs import Array
-from compare.mistakes.case import Case
+from compare.checks.tolerance import Sampling
+from compare.mistakes.case import CHAINS, Case, chain_length
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 PRIOR_SD, NOISE_SD = 0.7, 0.3
 _RNG = np.random.default_rng(7)
@@ -15,8 +20,24 @@ X = _RNG.uniform(0, 2, 12)
 Y = -0.3 + 0.8 * X + _RNG.normal(0, NOISE_SD, 12)
 
 
+def by_nuts(
+    model: Belief, x: Array, y: Array, at: Array | None = None, length: int = 2000
+) -> Callable[[Sampling], dict[str, Array]]:
+    """Draws from a model's PyMC twin."""
+
+    def draws(sampling: Sampling) -> dict[str, Array]:
+        from compare.running.run import sample  # Imports PyMC.
+
+        each = chain_length(length, sampling)
+        return sample(model, x, y, at=at, chains=CHAINS, draws=each, seed=sampling.seed, sampler=sampling.sampler)
+
+    return draws
+
+
 @dataclass(frozen=True)
-class Setting:
+class Regression:
+    """A regression with known noise, as an exact model, as the textbook's formulas, and as a PyMC model."""
+
     basis: bases.Basis = field(default_factory=bases.Identity)
     x: Array = field(default_factory=X.copy)
     y: Array = field(default_factory=Y.copy)
@@ -32,7 +53,7 @@ class Setting:
         cov = np.linalg.inv(alpha * np.eye(design.shape[1]) + beta * design.T @ design)
         return Gaussian(mean=beta * cov @ design.T @ self.y, cov=cov)
 
-    def model(self, at: Array | None = None) -> Any:
+    def model(self, at: Array | None = None) -> "pm.Model":
         import pymc as pm
 
         design = self.basis(self.x)
@@ -43,16 +64,18 @@ class Setting:
                 pm.Normal("y_new", self.basis(at) @ w, NOISE_SD)
         return model
 
-    def draws(self, at: Array | None = None) -> dict[str, Array]:
-        from compare.running.run import sample
-
-        return sample(self.exact, self.x, self.y, at=at, draws=2000)
-
-    def of_weights(self, claim: Any, log_evidence: float | None = None) -> Case:
-        return Case(claim={"w": claim}, model=self.model(), draws=self.draws, log_evidence=log_evidence)
+    def of_weights(self, claim: Gaussian | StudentT, log_evidence: float | None = None) -> Case:
+        return Case(
+            claim={"w": claim}, model=self.model(), draws=by_nuts(self.exact, self.x, self.y), log_evidence=log_evidence
+        )
 
     def of_new(self, claim: Gaussian, at: Array) -> Case:
-        return Case(claim={"y_new": claim}, model=self.model(at), draws=lambda: self.draws(at), needs_draws=True)
+        return Case(
+            claim={"y_new": claim},
+            model=self.model(at),
+            draws=by_nuts(self.exact, self.x, self.y, at),
+            needs_draws=True,
+        )
 
 
-LINE = Setting()
+LINE = Regression()

@@ -20,14 +20,14 @@ from compare.running.sweeps import BATCH, Sweeper
 _PILOT, _FIRST_LOOK = 1000, 500
 _SHORTEST_PATH = 4
 # The tolerance covers means and sds. These numbers give the tests of shape and dependence power too.
-_FEWEST_TO_AGREE, _SINGLE_SWEEPS = 4000, 20_000
+_FEWEST_TO_AGREE, _SINGLE_SWEEPS = 4000, 40_000
 _CHUNK = 2000  # Paths in memory at once.
 FEWEST_SWEEPS = (_PILOT + _FEWEST_TO_AGREE) * _SHORTEST_PATH
 
 _FALSE_ALARM = 0.004
 _SPENT_PER_LOOK = 0.15  # The share of the false-alarm rate still left that each look takes.
 _FALSE_PASS = 0.005
-_SUSPICIOUS = 0.05  # An adjusted p-value below this earns another look before "agree".
+_SUSPICIOUS = 0.2  # An adjusted p-value below this earns another look before "agree".
 _TRACED_Z, _MOST_TO_TRACE = 10.0, 32_000  # When a fault's effects stand this far out, so does its source.
 _OVERFLOWING = 1e100  # The square of a number beyond this, or a product of a few, is lost.
 
@@ -133,17 +133,20 @@ class StepExperiment:
             mean, sd = worst_errors(self._bounds())
             is_within = mean < tolerance.mean and sd < tolerance.sd and self._drift.simulations >= _FEWEST_TO_AGREE
             p_value = min(1.0, 2 * tests * float(special.ndtr(-strongest.tests.largest_z)))
-            wanted, length = self._next_look(is_within, is_suspicious=p_value < _SUSPICIOUS)
+            wanted, length = self._next_look(is_within, suspect=strongest if p_value < _SUSPICIOUS else None)
             if not wanted:
                 return self._without_failure(is_within, p_value, tolerance), Diagnosis()
             if length > self._length:
                 self._start_over(length)
         return self._after_breakage(rate)
 
-    def _next_look(self, is_within: bool, is_suspicious: bool) -> tuple[int, int]:
+    def _next_look(self, is_within: bool, suspect: Contrast | None) -> tuple[int, int]:
         """How many paths to run next, and of what length. None are wanted once it is settled or the budget is spent."""
-        if is_within and not is_suspicious:
-            return min(max(_SINGLE_SWEEPS - self._first_sweep.tests.simulations, 0), self._affordable(1)), 1
+        singles = self._first_sweep.tests.simulations
+        if is_within and suspect is None:
+            return min(max(_SINGLE_SWEEPS - singles, 0), self._affordable(1)), 1
+        if is_within and suspect is self._first_sweep:
+            return min(singles, self._affordable(1)), 1
         if not is_within and self._drift.is_slow and self._affordable(2 * self._length) >= _FEWEST_TO_AGREE:
             return _FIRST_LOOK, 2 * self._length
         return min(self._drift.simulations, self._affordable(self._length)), self._length

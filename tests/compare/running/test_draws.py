@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -192,3 +193,62 @@ def test_stans_draws_tell_the_two_flat_priors_apart(name, flat_on, verdict, outs
     options = "--y", target, "--model", "linear", "--flat-on", flat_on, "--map", "w=beta", "--map", "noise_sd=sigma"
     command("run", f"{base}.csv", *options, "--draws", f"{base}.draws.csv", "--out", tmp_path)
     assert json.loads((tmp_path / "report.json").read_text())["verdict"] == verdict
+
+
+def test_integers_reach_a_users_function_as_integers(rng):
+    y = np.array([3, 1, 4, 1, 5])
+    k = rng.integers(1, 5, (4, 500))
+    claim = {"k": stats.randint(1, 5), "rate": lambda k: stats.gamma(1 + y[:k].sum(), scale=1 / (1 + k))}
+    assert compare.check_draws(claim, {"k": k, "rate": rng.gamma(1 + np.cumsum(y)[k - 1]) / (1 + k)})
+
+
+@pytest.mark.parametrize("family", [stats.wishart, stats.invwishart])
+def test_draws_of_matrices_are_judged(family):
+    draws = family(12, COV).rvs((4, 1500), random_state=0)
+    assert compare.check_draws({"L": family(12, COV)}, {"L": draws})
+    assert compare.check_draws({"L": family(13, COV)}, {"L": draws}).verdict == "disagree"
+    assert compare.check_draws({"L": family(12, np.linalg.inv(COV))}, {"L": draws}).cause == "precision for covariance"
+
+
+def test_transposed_draws_are_a_shape_error(rng):
+    with pytest.raises(InputError, match=r"\(2, 3\).*\(3, 2\)"):
+        compare.check_draws({"m": stats.norm(np.zeros((2, 3)))}, {"m": rng.normal(size=(4, 100, 3, 2))})
+
+
+def test_components_take_their_names_from_coordinates(rng):
+    values = rng.normal([0, 0.5], 1, (4, 500, 2))
+    draws = xr.Dataset({"b": (("chain", "draw", "term"), values)}, {"term": ["age", "dose"]})
+    report = compare.check_draws({"b": stats.norm([0, 0])}, draws)
+    assert report.checks[0].culprit.labels == ("b[dose]",)
+    assert re.match(r"The draws' mean of b\[dose\] is 0.[45]\d* sd too high", report.diagnosis[0])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "labels", "chain"),
+    [
+        (lambda z: z * [1, 1, 1.5], ("w[2]",), None),
+        (lambda z: z @ [[1, 0, 0.6], [0, 1, 0], [0, 0, 0.8]], ("w[0]", "w[2]"), None),
+        (lambda z: z + 2 * np.outer(np.eye(4)[2], np.eye(3)[1])[:, None], ("w[1]",), 2),
+        (lambda z: z * (1 - np.outer(np.eye(4)[3], np.eye(3)[0])[:, None]), ("w[0]",), 3),
+    ],
+)
+def test_the_culprit_is_the_quantity_or_the_chain_at_fault(spoil, labels, chain, rng):
+    (check,) = compare.check_draws({"w": stats.norm(np.zeros(3))}, {"w": spoil(rng.normal(size=(4, 500, 3)))}).checks
+    assert (check.culprit.labels, check.culprit.chain) == (labels, chain)
+
+
+def test_a_fault_in_a_conditional_alone_comes_with_a_picture(rng):
+    a, noise = rng.normal(size=(2, 4, 500))
+    claim = {"a": stats.norm(), "b": lambda a: stats.norm(a, 0.01)}
+    report = compare.check_draws(claim, {"a": a, "b": a + 0.02 * noise})
+    profile = report.checks[0].culprit.profile
+    assert np.polyfit(profile.x, profile.series["the draws"], 1)[0] == pytest.approx(2, abs=0.15)
+    assert report.diagnosis[0] == "The draws of b given others vary more than claimed."
+
+
+def test_a_transposed_factor_is_laid_to_the_sampler(rng):
+    cov = np.array([[1.0, 0.8], [0.8, 2.0]])
+    draws = rng.normal(size=(4, 1000, 2)) @ np.linalg.cholesky(cov)
+    report = compare.check_draws({"w": stats.multivariate_normal([0, 0], cov)}, {"w": draws})
+    assert report.cause == "factor transposed"
+    assert report.diagnosis[0].startswith("The draws' sd of w[0]")
