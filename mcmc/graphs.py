@@ -1,10 +1,10 @@
 """Evaluating PyTensor graphs a few times, when compiling them would cost far more than running them."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pymc as pm
@@ -19,8 +19,6 @@ from pytensor.graph.traversal import graph_inputs
 Array = NDArray[np.float64]
 Graph: TypeAlias = pt.TensorVariable
 """A symbolic array."""
-Spec = Mapping[str, Any]
-"""A setup as plain data: its "type" and its arguments."""
 
 _INTERPRETED = Mode(linker="py", optimizer="merge")
 _BATCH_VALUES = 300_000  # Points times data in one call, so that intermediate arrays stay small.
