@@ -130,11 +130,13 @@ def _failure(result: DrawsResult, components: Sequence[Component], word: str) ->
     assert check.culprit is not None
     labels, chain = [c.label for c in culprits], check.culprit.chain
     has_failed = check.status is Status.FAILED
-    if not has_failed or (chain is not None and len(components[0].draws) > 1):
+    if result.bad_chains or (chain is not None and len(components[0].draws) > 1):
         yield _chains(culprits[:1] or components[:1], chain, word)
-    if not has_failed:
+    if result.bad_chains:
         return
-    if len(culprits) > 1:
+    if not has_failed and result.bounds:
+        yield from _errors([result])
+    elif len(culprits) > 1:
         how = "The two clouds should have the same place, size and tilt."
         draw = partial(figures.pair, culprits[:2], simulated_from_claim(result, labels[:2]))
         yield Picture(f"{listed(labels[:2])} together", how, draw)
