@@ -162,30 +162,6 @@ def identity():
     tabulate("The identity alone", (outcome for index in range(200) for outcome in outcomes(index)))
 
 
-def calibration():
-    model, x = LinearModel(basis=bases.Identity(), prior_sd=1.0, noise_sd=0.5), np.linspace(-1, 1, 10)
-    design = model.basis(x)
-
-    def simulate(rng):
-        w = rng.normal(size=2)
-        return {"w": w}, rng.normal(design @ w, 0.5)
-
-    def check(infer, seed):
-        return compare.check_calibration(
-            simulate, infer, log_likelihood=lambda p, y: -((y - design @ p["w"]) ** 2), seed=seed
-        )
-
-    fitters = {
-        "right": (lambda y: model.condition(x, y).weights, 300),
-        "returns the prior": (lambda y: model.weights, 20),
-    }
-    fitters["ignores one row in ten"] = lambda y: model.condition(x[1:], y[1:]).weights, 20
-    tabulate(
-        "Calibration, 1,000 replications",
-        ((name, check(infer, seed)) for name, (infer, count) in fitters.items() for seed in range(count)),
-    )
-
-
 def catalogue():
     from arviz_stats.base import array_stats
 

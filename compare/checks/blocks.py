@@ -25,6 +25,10 @@ _TIED_AXES = {Space.BOX: 0, Space.SIMPLEX: 1, Space.POSITIVE_DEFINITE: 2, Space.
 """How many of a variable's last axes must be drawn together."""
 
 
+class InvalidParameters(InputError):
+    """A conditional returned a distribution that does not exist, such as one with a negative scale."""
+
+
 @dataclass(frozen=True)
 class Update:
     """One draw of a Gibbs sweep, with all else held fixed."""
@@ -84,6 +88,9 @@ class Block:
             If what the function returns is no claim about these entries.
         """
         found = self._call(density, point, position)
+        with np.errstate(invalid="ignore"):
+            if isinstance(found, stats.distributions.rv_frozen) and np.isnan(found.support()).any():
+                raise InvalidParameters
         variables = [density.variables[name] for name in self.names]
         if position:
             return self._of_some_entries(density, point, position, found)

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analytic.inputs import EPSILON, Array, InputError
-from compare.checks.blocks import Block, Update
+from compare.checks.blocks import Block, InvalidParameters, Update
 from compare.checks.gaps import Probe
 from compare.checks.identity import check_identity, probe
 from compare.checks.outcome import Culprit, Outcome, Status
 from compare.checks.settings import Setting
 from compare.claims.claim import Values
-from compare.claims.laws import InvalidParameters
 from compare.densities.log_density import LogDensity, View
 from compare.densities.values import count_points, described
 

@@ -8,7 +8,20 @@ from analytic.inputs import InputError, positive, whole
 
 @dataclass(frozen=True)
 class Tolerance:
-    """The largest errors that "agree" may hide: a mean's in posterior sds, and an sd's as a fraction."""
+    """The largest errors that "agree" on draws may hide.
+
+    Parameters
+    ----------
+    mean
+        In a mean, in posterior sds.
+    sd
+        In an sd, as a fraction of it.
+
+    Raises
+    ------
+    InputError
+        If either is not positive, or ``sd`` is 1 or more.
+    """
 
     mean: float
     sd: float
@@ -28,6 +41,8 @@ SamplerName = Literal["nutpie", "pymc"]
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
+    """How the product samples: the seed, which NUTS, the most draws to take, and when to stop."""
+
     seed: int = 0
     sampler: SamplerName = "nutpie"
     max_draws: int = MAX_DRAWS

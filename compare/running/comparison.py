@@ -1,5 +1,6 @@
 """The checks of one comparison, gathered into a report. Every public check goes through here."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +18,17 @@ from compare.report.report import Report
 
 
 class Comparison:
+    """The outcomes so far, and all that the report will show beside them.
+
+    Parameters
+    ----------
+    sampling
+        The seed and the budget.
+    adjective
+        What the page calls the distributions under test.
+    """
+
     def __init__(self, sampling: Sampling, adjective: str = "claimed") -> None:
-        """``adjective`` is what the page calls the distributions under test."""
         self.sampling, self._adjective = sampling, adjective
         self.checks: list[Outcome] = []
         self.scope = Scope()
@@ -37,6 +47,8 @@ class Comparison:
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
+        """Time a stage of the work for the page, and name it on a terminal."""
+        logging.getLogger(__name__).info(stage)
         start = time.perf_counter()
         yield
         self._timings[stage] = self._timings.get(stage, 0.0) + time.perf_counter() - start

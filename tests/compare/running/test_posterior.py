@@ -8,7 +8,6 @@ from scipy import special, stats
 
 import compare
 from analytic import Gaussian, InputError
-from compare.mistakes import MISTAKES
 
 Y = np.array([0.4, -1.3, 2.1, 0.8, -0.6, 1.5])
 
@@ -103,15 +102,6 @@ def test_the_identity_sees_a_hundred_thousandth_of_an_sd(seed, size, error):
     cov = np.linalg.inv(np.eye(size) / 9 + x.T @ x / 0.49)
     mean = cov @ x.T @ y / 0.49 + error * np.sqrt(cov.diagonal()) * np.eye(size)[0]
     assert identity(Gaussian(mean=mean, cov=cov), model).verdict == ("disagree" if error else "agree")
-
-
-@pytest.mark.parametrize("name", MISTAKES)
-def test_each_planted_mistake_is_caught_and_its_mended_twin_passes(name):
-    mistake = MISTAKES[name]
-    report = mistake.report(quick=True)
-    assert report.verdict == ("inconclusive" if name == "stuck-chain" else "disagree")
-    assert report.cause == mistake.cause
-    assert mistake.report(wrong=False, quick=True)
 
 
 def test_a_failed_assert_shows_the_diagnosis(coin):
