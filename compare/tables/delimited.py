@@ -22,6 +22,7 @@ _ERROR_CELLS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SP
 
 
 class _Header(NamedTuple):
+    source: str
     line: int
     separator: str
     quote: str
@@ -30,7 +31,13 @@ class _Header(NamedTuple):
         """The header's cells and then each row's, from the lines that start at the header."""
         if self.separator == " ":
             lines = (line.expandtabs().strip() + "\n" for line in lines)
-        return csv.reader(lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True)
+        count = self.line
+        try:
+            for row in csv.reader(lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True):
+                count += 1
+                yield row
+        except csv.Error as error:
+            raise InputError(f"{self.source}, row {count + 1}: {error}. Is a quote there never closed?") from None
 
     def names(self, row: list[str]) -> list[str]:
         return row[1:] if self.separator == " " and row[0] == "#" else row
@@ -38,14 +45,14 @@ class _Header(NamedTuple):
 
 def read_delimited(lines: Iterator[str], source: str, wanted: Sequence[str]) -> Sheet:
     """The table in ``lines``, from the header that holds the ``wanted`` names. Raises ``InputError`` for a bad row."""
-    top = list(islice(lines, _TOP_LINES))
+    top = [line.removeprefix("\ufeff") for line in islice(lines, _TOP_LINES)]
     header = _find_header(top, source, wanted)
     rows = header.rows(chain(top[header.line :], lines))
     names = header.names(next(rows))
     _refuse_swallowed_rows(names, header.separator, len(names), f"{source}, row {header.line + 1}")
     if _has_row_names(header, top[header.line :], len(names)):
         names = ["", *names]
-    columns, numbers, comments = _read_rows(rows, header, names, source)
+    columns, numbers, comments = _read_rows(rows, header, names)
     titles = [number for number, line in enumerate(top[: header.line], 1) if re.match(r"[^#]*\w", line)]
     return Sheet(
         source=source,
@@ -71,11 +78,8 @@ def _find_header(top: Sequence[str], source: str, wanted: Sequence[str]) -> _Hea
         quote = "'" if top[i].startswith("'") else '"'
         unquoted = re.sub(f"{quote}.*?{quote}", "", top[i].strip())
         for separator in [mark for mark in _SEPARATORS if mark in unquoted] or [",", " "]:
-            header = _Header(i, separator, quote)
-            try:
-                first, *below = header.rows(top[i : i + _LINES_BELOW])
-            except csv.Error as error:
-                raise InputError(f"{source}, line {i + 1}: {error}. Is it a table?") from None
+            header = _Header(source, i, separator, quote)
+            first, *below = header.rows(top[i : i + _LINES_BELOW])
             names = header.names(first)
             matches, words = header_score(names, wanted)
             fits = any(len(row) - len(names) in (0, 1) for row in below)
@@ -88,7 +92,7 @@ def _find_header(top: Sequence[str], source: str, wanted: Sequence[str]) -> _Hea
 def _has_row_names(header: _Header, lines: Sequence[str], width: int) -> bool:
     """Whether it is as R's write.table leaves it: each row starts with a label of its own, which the header lacks."""
     below = [line for line in lines[1:] if line.strip() and not line.startswith("#")]
-    rows = list(islice(header.rows(below), _LINES_BELOW))
+    rows = list(islice(header._replace(line=header.line + 1).rows(below), _LINES_BELOW))
     if not rows or any(len(row) != width + 1 for row in rows) or not any(row[-1].strip() for row in rows):
         return False
     # Between commas, one cell too many is more often a decimal comma; between spaces, a date with its time.
@@ -97,39 +101,35 @@ def _has_row_names(header: _Header, lines: Sequence[str], width: int) -> bool:
 
 
 def _read_rows(
-    rows: Iterator[list[str]], header: _Header, names: Sequence[str], source: str
+    rows: Iterator[list[str]], header: _Header, names: Sequence[str]
 ) -> tuple[list[pa.Array], list[int], list[int]]:
     """The columns, the numbers of their rows, and the numbers of the comments among them."""
-    width = len(names)
+    source, width = header.source, len(names)
     needed = max((i + 1 for i, name in enumerate(names) if name.strip()), default=width)
     batches, pending, numbers, comments = [], [], [], []
-    number = header.line + 1
-    try:
-        for number, row in enumerate(rows, header.line + 2):
-            text = "".join(row)
-            if "\0" in text:
-                raise InputError(f"{source}, row {number} holds a NUL byte. Is the file damaged?")
-            if "\n" in text:
-                _refuse_swallowed_rows(row, header.separator, needed, f"{source}, row {number}")
-            if not text.strip():
-                continue
-            fits = len(row) == width or (len(row) >= needed and not "".join(row[width:]).strip())
-            if fits and not (row[0] == "#" and header.separator == " "):
-                numbers.append(number)
-                pending += row if len(row) == width else (row + [""] * width)[:width]
-            elif re.match(r"#+(\s|$)", row[0]) or (row[0].startswith("#") and len(row) == 1):
-                comments.append(number)
-            else:
-                raise InputError(
-                    f"{source}, row {number} has {len(row)} cell{'s' * (len(row) > 1)} where the header has {needed}: "
-                    f'"{" | ".join(row)[:60]}". Correct or delete that row.'
-                )
-            if len(pending) > _BATCH_CELLS:
-                refuse_too_large(source, len(numbers), width)
-                batches.append(_by_column(pending, width))
-                pending = []
-    except csv.Error as error:
-        raise InputError(f"{source}, row {number + 1}: {error}. Look for a quote that is never closed.") from None
+    for number, row in enumerate(rows, header.line + 2):
+        text = "".join(row)
+        if "\0" in text:
+            raise InputError(f"{source}, row {number} holds a NUL byte. Is the file damaged?")
+        if "\n" in text:
+            _refuse_swallowed_rows(row, header.separator, needed, f"{source}, row {number}")
+        if not text.strip():
+            continue
+        fits = len(row) == width or (len(row) >= needed and not "".join(row[width:]).strip())
+        if fits and not (row[0] == "#" and header.separator == " "):
+            numbers.append(number)
+            pending += row if len(row) == width else (row + [""] * width)[:width]
+        elif re.match(r"#+(\s|$)", row[0]) or (row[0].startswith("#") and len(row) == 1):
+            comments.append(number)
+        else:
+            raise InputError(
+                f"{source}, row {number} has {len(row)} cell{'s' * (len(row) > 1)} where the header has {needed}: "
+                f'"{" | ".join(row)[:60]}". Correct or delete that row.'
+            )
+        if len(pending) > _BATCH_CELLS:
+            refuse_too_large(source, len(numbers), width)
+            batches.append(_by_column(pending, width))
+            pending = []
     batches.append(_by_column(pending, width))
     return [pa.chunked_array(parts) for parts in zip(*batches, strict=True)], numbers, comments
 

@@ -57,7 +57,7 @@ def read_sheet(path: Path, wanted: Sequence[str], reading: Reading) -> Sheet:
     else:
         sheet = _text(content, source, wanted, reading.encoding)
     refuse_too_large(source, len(sheet.row_numbers), len(sheet.names))
-    return replace(sheet, names=[" ".join(name.lstrip("\ufeff").split()) for name in sheet.names])
+    return replace(sheet, names=[" ".join(name.split()) for name in sheet.names])
 
 
 def _text(content: bytes, source: str, wanted: Sequence[str], given: str | None) -> Sheet:

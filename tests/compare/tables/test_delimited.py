@@ -155,6 +155,13 @@ def test_an_extra_or_absent_cell_is_no_row_name_and_no_comment(text, tmp_path):
         read(text, tmp_path)
 
 
+@pytest.mark.parametrize("before", [2, 50])
+def test_a_quote_that_is_never_closed_is_refused_by_its_row(before, tmp_path):
+    rows = [f"{i},{i},{'note ' * 50}\n" for i in range(900)]
+    with pytest.raises(InputError, match=rf"row {before + 2}\b.*quote"):
+        read("".join(["x,y,note\n", *rows[:before], '1,2,"new\n', *rows]), tmp_path)
+
+
 def test_rows_are_numbered_as_a_spreadsheet_does_and_unread_ones_are_listed(tmp_path):
     text = 'Title\n\nx,y\n"a\nb",1\n\n# later\nc,2\n'
     records = [number for number, row in enumerate(csv.reader(io.StringIO(text)), 1) if row[-1:] in (["1"], ["2"])]
