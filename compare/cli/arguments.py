@@ -130,7 +130,11 @@ def _table(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--noise-sd", action=_Noise, metavar="NUMBER|COL", help="the noise sd, if known; default: learned"
     )
-    group.add_argument("--kernel", help='default: matern52. Values given stay fixed: "rbf + periodic(period=1) * rbf"')
+    group.add_argument(
+        "--kernel",
+        help="default: matern52, or two of them where the rows show two scales. "
+        'Values given stay fixed: "rbf + periodic(period=1) * rbf"',
+    )
     group.add_argument("--approximation", metavar="KIND:N", help="for many rows: vfe:200, fitc:200 or hilbert:50")
     group.add_argument(
         "--basis", help='default: identity. "polynomial(degree=3)", "gaussian(count=9)", sigmoid, fourier'

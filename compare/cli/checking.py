@@ -56,7 +56,7 @@ class ReportCommand:
             from compare.mistakes import MISTAKES  # Imports scipy.stats.
 
             refuse_unknown([name], [MISTAKE + known for known in MISTAKES], "There is no planted mistake")
-            return MISTAKES[name.removeprefix(MISTAKE)].report
+            return partial(MISTAKES[name.removeprefix(MISTAKE)].report, self.sampling.over(Sampling()))
         if name not in bundled.names() and not (name.endswith(".toml") or Path(name).exists()):
             refuse_unknown([name], bundled.names(), "There is no file, and no bundled study, called")
         study = read_study(bundled.path(name) if name in bundled.names() else Path(name))

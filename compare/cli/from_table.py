@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analytic import InputError
-from compare.studies.default_model import Options, choose_model
+from compare.studies.default_model import Options, choose
 from compare.studies.study import Study
 from compare.tables.columns import Columns
 from compare.tables.dataset import Dataset
@@ -37,10 +37,10 @@ def table_study(options: TableOptions) -> Study:
     if options.predict:
         predict, more_notes = _rows_to_predict(options.predict, data, replace(options.reading, sheet=None))
         notes += [f"{options.predict.name}: {note}" for note in more_notes]
-    model, choices = choose_model(data, options.modelling)
+    model, choices, tuned = choose(data, options.modelling, predict)
     inputs = ", ".join(data.inputs) if len(data.inputs) <= _INPUTS_IN_TITLE else f"{len(data.inputs)} columns"
     title = f"{data.design.target} from {inputs}"
-    return Study(title=title, model=model, data=data, choices=notes + choices, predict=predict)
+    return Study(title=title, model=model, data=data, choices=notes + choices, tuned=tuned, predict=predict)
 
 
 def _rows_to_predict(path: Path, data: Dataset, reading: Reading) -> tuple[Columns, list[str]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from analytic import Belief, Model, bases
 from analytic.inputs import Array, InputError
 from compare.checks.tolerance import Sampling
+from compare.studies.plain_data import built_in_parent
 from compare.tables.columns import Columns, kind
 from compare.tables.dataset import Dataset
 
@@ -60,8 +61,8 @@ class Study:
 
     @property
     def has_own_function(self) -> bool:
-        """Whether a basis is the user's Python function, which neither PyMC nor a file can restate."""
-        return any(isinstance(part, bases.Custom) for part in self.model.parts())
+        """Whether a basis or a kernel is the user's own Python, which no study file can restate."""
+        return any(built_in_parent(type(part)) in (None, bases.Custom) for part in self.model.parts())
 
     @property
     def places(self) -> Array:

@@ -16,7 +16,9 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from analytic import InputError
 from compare.cli import progress
+from compare.mistakes.case import Mistake
 
 
 def contents(folder):
@@ -58,6 +60,15 @@ def test_exit_statuses_and_the_index(command, tmp_path):
         "mistake-wrong-acceptance-ratio",
     ]
     assert 'Did you mean "line"' in command("report", "lin", "--out", tmp_path).err
+
+
+def test_a_planted_mistake_is_sampled_as_asked(command, tmp_path, monkeypatch):
+    def report(_, sampling):
+        raise InputError(f"{sampling.seed} {sampling.sampler} {sampling.max_draws}")
+
+    monkeypatch.setattr(Mistake, "report", report)
+    options = "--seed", 5, "--sampler", "pymc", "--max-draws", 900, "--out", tmp_path
+    assert "5 pymc 900" in command("report", "mistake-prior-left-out", *options).err
 
 
 def test_list_and_help(command):
