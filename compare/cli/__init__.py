@@ -44,6 +44,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     ------
     SystemExit
         After printing the help, or a complaint about the arguments.
+
+    Examples
+    --------
+    >>> from compare.studies import bundled
+    >>> table = str(bundled.path("co2").with_suffix(".csv"))
+    >>> status = main(["fit", table, "--y", "ppm", "--model", "linear"])  # doctest: +ELLIPSIS
+    ppm from date, on 521 rows
+    ...
     """
     arguments = vars(parser().parse_args(argv))
     if isinstance(sys.stdout, io.TextIOWrapper):

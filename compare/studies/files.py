@@ -106,11 +106,19 @@ def read_study(path: Path) -> Study:
     Returns
     -------
     Study
+        With its rows read and typed.
 
     Raises
     ------
     InputError
         If the file, or a table that it names, is unreadable or invalid, or is of a later format.
+
+    Examples
+    --------
+    >>> from compare.studies import bundled
+    >>> data = read_study(bundled.path("co2")).data
+    >>> data.source, len(data.train.y), data.holdout
+    ('co2.csv', 461, 60)
     """
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))

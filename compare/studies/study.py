@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from analytic import Belief, Model, bases
 from analytic.inputs import Array, InputError
@@ -16,7 +16,7 @@ from compare.tables.dataset import Dataset
 if TYPE_CHECKING:
     from compare.tables.draws import Draws  # Imports scipy.stats.
 
-COMPARED_INPUTS = PLACES = 30
+COMPARED_INPUTS = 30
 """At how many inputs the function's draws are judged."""
 
 
@@ -31,7 +31,7 @@ class Study:
     """
 
     title: str
-    model: Any
+    model: Belief
     """A regression ``Model``, or a scalar ``Pair``."""
     data: Dataset
     description: str = ""
@@ -63,10 +63,6 @@ class Study:
     def has_own_function(self) -> bool:
         """Whether a basis or a kernel is the user's own Python, which no study file can restate."""
         return any(built_in_parent(type(part)) in (None, bases.Custom) for part in self.model.parts())
-
-    @property
-    def places(self) -> Array:
-        return self.x_at
 
     @cached_property
     def x_at(self) -> Array:

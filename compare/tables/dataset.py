@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,11 +41,6 @@ class Rows(NamedTuple):
         """At most ``limit`` rows, evenly spaced in order."""
         kept = evenly_spaced(len(self.y), limit)
         return Rows(self.x[kept], self.y[kept], None if self.noise_sd is None else self.noise_sd[kept])
-
-
-def spread(count: int, limit: int) -> Any:
-    """An index to at most ``limit`` of ``count`` things, from the first to the last."""
-    return slice(None) if count <= limit else np.linspace(0, count - 1, limit).round().astype(int)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,9 +142,6 @@ class Dataset:
     def _rows(self, columns: Columns) -> Rows:
         noise = None if self.noise is None else positive(columns[self.noise], f'The noise column "{self.noise}"')
         return Rows(self.design.x(columns), self.design.y(columns), noise)
-
-    def places(self, at: Any) -> Columns:
-        return self.new_inputs(at)
 
     def new_inputs(self, at: Inputs) -> Columns:
         """New inputs from Python, matched by name if they have names and by position if not."""

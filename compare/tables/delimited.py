@@ -71,7 +71,7 @@ def _find_header(top: Sequence[str], source: str, wanted: Sequence[str]) -> _Hea
     plain = [i for i in filled if not top[i].startswith("#")][:HEADER_CANDIDATES]
     # NumPy writes its header as the last comment, and a first column may be called "#".
     last_comment = [i for i in filled if not plain or i < plain[0]][-1:]
-    scores = {}
+    scores: dict[_Header, tuple[int, ...]] = {}
     for i in last_comment + plain:
         if scores and not re.search(_LETTER, top[i]) and not any(name in top[i] for name in wanted):
             continue  # A wide row of numbers is slow to score.

@@ -73,11 +73,18 @@ def as_draws(source: object, wanted: Sequence[str] | None, names: Mapping[str, s
     Returns
     -------
     Draws
+        Under the wanted names.
 
     Raises
     ------
     InputError
         If a variable is absent or holds no numbers, or a file is cut short or is not MCMC output.
+
+    Examples
+    --------
+    >>> draws = as_draws({"count": [[3, 1, 4], [1, 5, 9]]}, ["k"], {"k": "count"})
+    >>> draws.values["k"].shape, set(draws.integers)
+    ((2, 3), {'k'})
     """
     if isinstance(source, Draws) and wanted is None and not names:
         return source
