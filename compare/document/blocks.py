@@ -163,8 +163,6 @@ class Scope:
         What the verdict does not cover, in sentences.
     not_checked
         Why each number that is shown but met no independent route did not, by its key in the record.
-    subsets
-        For each check of draws that saw only part of the data, by its name: which part, as in "100 of the 461 rows".
     """
 
     compared: str = ""
@@ -172,4 +170,3 @@ class Scope:
     model: str = ""
     limits: list[str] = field(default_factory=list)
     not_checked: dict[str, str] = field(default_factory=dict)
-    subsets: dict[str, str] = field(default_factory=dict)

@@ -11,22 +11,14 @@ from compare.document.numbers import Numeral
 from compare.document.text import listed
 from compare.report.content import ReportContent
 from compare.report.failures import profile_sections
-from compare.report.formulas import mathml as mathml
+from compare.report.formulas import mathml
 from compare.report.images import Image, render_picture
-from compare.report.index import write_index as write_index
-from compare.report.markup import highlighted, table_html
-from compare.report.markup import template as template
+from compare.report.markup import highlighted, table_html, template
 from compare.report.record import versions
 
 MODEL_TITLE = "The model"
 _SHORT_MODEL = 14  # In lines. A longer one would push the contents off the first screen, and so stands further down.
 _RUN_HEADINGS = {"draws": "draws a chain", "tune": "warm-up", "target_accept": "target acceptance"}
-
-
-def image_uri(figure: object) -> str:
-    from compare.report.images import _svg
-
-    return _svg(figure)  # type: ignore[arg-type]
 
 
 def sections_of(report: ReportContent) -> list[Section]:

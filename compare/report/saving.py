@@ -118,6 +118,3 @@ def _serve(connection: Connection) -> None:
             except Exception:
                 answer = None, traceback.format_exc()
             connection.send(answer)
-
-
-Press = ReportSaver

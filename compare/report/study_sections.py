@@ -116,10 +116,10 @@ def _goodness(fit: Fit, elpd: Mapping[str, float] | None) -> Iterator[Block]:
 
 
 def _residuals(fit: Fit, scores: Scores) -> Picture:
-    data, far = fit.data, getattr(scores, "outlying", np.array([], dtype=int))
+    data, far = fit.data, scores.outlying
     kept = np.union1d(evenly_spaced(len(scores.y), MOST_POINTS), far).astype(int)
-    name, along = data.inputs[0], data.parts[0][data.inputs[0]]
-    if len(data.inputs) > 1 or kind(along) == "text" or len(along) != len(scores.y):
+    name, along = data.inputs[0], data.parts[0][data.inputs[0]][scores.kept]
+    if len(data.inputs) > 1 or kind(along) == "text":
         name, along = "predicted from the others", scores.mean
     outlying = {int(np.searchsorted(kept, i)): int(scores.rows[i]) for i in far}
     how = "Points should hug the diagonal, residuals should show no pattern, and coverage should follow its line."
