@@ -76,7 +76,7 @@ def undocumented(found):
     return [name for name in inspect.signature(found).parameters if name not in names | {"self", "cls"}]
 
 
-@pytest.mark.parametrize("found", public_names())
+@pytest.mark.parametrize("found", list(public_names()))
 def test_a_public_name_documents_its_parameters(found):
     assert inspect.getdoc(found)
     if inspect.isfunction(found):
