@@ -86,6 +86,8 @@ class Cells:
 
     def _parsed(self, index: int, expected: Kind | None) -> Column:
         text = _without(self._text(index), _MISSING_NUMBER)
+        if text.null_count == len(text) and not expected:
+            return self.categories(index)  # With no number beside them, "None" and "-" are levels.
         if self._file_mark == "point" or (self._file_mark is None and self._sheet.separator != ";"):
             with contextlib.suppress(pa.ArrowInvalid):  # The usual case, at once: numbers as a program writes them.
                 return to_numpy(pc.cast(text, pa.float64()))

@@ -17,7 +17,7 @@ from compare.tables.sheets import HEADER_CANDIDATES, Reading, Sheet, header_scor
 
 MAX_BYTES = 2 * 10**9
 # A table has too little text to tell more encodings apart than these.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "euc-kr"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "euc-kr"]
 
 
 def read_sheet(path: Path, wanted: Sequence[str], reading: Reading) -> Sheet:
@@ -64,7 +64,7 @@ def _text(content: bytes, source: str, wanted: Sequence[str], given: str | None)
     encoding = given or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
     if encoding is None:
         before, nul, _ = content.partition(b"\0")
-        cause = f", line {len(before.splitlines())} holds a NUL byte, so it" if nul else ""
+        cause = f", line {len((before + nul).splitlines())} holds a NUL byte, so it" if nul else ""
         raise InputError(f"{source}{cause} does not look like text. Is it damaged? If not, name its --encoding.")
     try:
         sheet = read_delimited(io.TextIOWrapper(io.BytesIO(content), encoding), source, wanted)

@@ -78,7 +78,10 @@ FORMS = {
     "index": CLEAN.to_csv(),
     "carriage returns": TEXT.replace("\n", "\r"),
     "day numbers": CLEAN.assign(Date=(CLEAN["Date"] - pd.Timestamp("1899-12-30")).dt.days).to_csv(index=False),
-    **{encoding: TEXT.replace("\n", "\r\n").encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
+    **{
+        encoding: TEXT.replace("\n", "\r\n").encode(encoding)
+        for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")
+    },
     **{spelling: spelled(date=spelling) for spelling in DATE_SPELLINGS},
     "workbook": workbook(),
     "workbook with a margin": workbook(startrow=3, startcol=2),
