@@ -5,7 +5,7 @@ import numpy as np
 from compare.claims.laws import Generator, Space
 from compare.derivation.bounds import find_bounds
 from compare.derivation.confirming import Derived
-from compare.derivation.gaussian import MAX_ENTRIES, derive_gaussian
+from compare.derivation.gaussian import MAX_ENTRIES, derive_gaussian, derive_singular_gaussian
 from compare.derivation.labels import MAX_VALUES, derive_labels
 from compare.derivation.scalars import derive_scalars
 from compare.derivation.slices import NotDerived, Reason, Slice
@@ -34,8 +34,10 @@ def derive_slice(part: Slice, rng: Generator, preferred: str = "") -> Derived:
     with np.errstate(all="ignore"):
         if part.variable.space in (Space.SIMPLEX, Space.POSITIVE_DEFINITE):
             return derive_on_surface(part, rng, preferred)
-        if part.variable.space is not Space.BOX:
-            raise NotDerived
+        if part.variable.space is Space.OTHER_SURFACE:
+            if part.variable.is_discrete:
+                raise NotDerived
+            return derive_singular_gaussian(part, rng)
         if part.variable.is_discrete:
             return _derive_whole_numbers(part, rng, preferred)
         return _derive_real_numbers(part, rng, preferred)

@@ -63,9 +63,13 @@ def confirm(part: Slice, claimed: Height, draws: Array, remote: Array, is_discre
         raise NotDerived
     constant, level = float(np.median(gaps[typical])), np.median(own[typical])
 
-    step = np.where(is_discrete, 0.0, (draws[1] - draws[0]) / 2) * (draws[0] == draws[1])[is_discrete].all()
-    noise = measured_noise(lambda rows: part.height(rows) - claimed(rows), draws[0] + step, step) if step.any() else 0.0
-    noise = max(noise, part.arithmetic_precision * float(np.abs(model[typical]).max()))
+    def noise_at(point: Array, direction: Array) -> float:
+        step = np.where(is_discrete, 0.0, direction)
+        return measured_noise(lambda rows: part.height(rows) - claimed(rows), point, step) if step.any() else 0.0
+
+    # Halfway between two draws is well inside the support, however near its edge they are.
+    half = (draws[1] - draws[0]) / 2 * (draws[0] == draws[1])[is_discrete].all()
+    noise = max(noise_at(draws[0] + half, half), part.arithmetic_precision * float(np.abs(model[typical]).max()))
     require_resolved(noise)
 
     depths = level - np.fmax(own, model - constant)
@@ -75,6 +79,14 @@ def confirm(part: Slice, claimed: Height, draws: Array, remote: Array, is_discre
     is_one_sided = np.isfinite(model) != np.isfinite(own)
     # A draw from the prior can fall exactly on a bound, where either answer is right.
     is_one_sided[len(points) - len(proposals) :] &= np.isneginf(own[len(points) - len(proposals) :])
-    if (np.abs(gaps - constant) > allowed)[is_compared].any() or (depths[is_one_sided] < WEIGHTLESS).any():
+    if (depths[is_one_sided] < WEIGHTLESS).any():
         raise NotDerived
+    excess = np.where(is_compared, np.abs(gaps - constant) / allowed, 0.0)
+    for index in np.argsort(-excess)[: (excess > 1).sum()]:
+        # An ill-conditioned model rounds far worse in some directions than in others.
+        point = points[index]
+        local_noise = noise_at(point, np.clip(draws.mean(axis=0) - point, -np.abs(point), np.abs(point)))
+        if abs(gaps[index] - constant) > allowed[index] + MARGIN * local_noise:
+            raise NotDerived
+        require_resolved(local_noise / (1 + abs(depths[index])))
     return constant

@@ -4,13 +4,14 @@ A quadratic's differences are exact at any step, so steps are long and rounding 
 along the axes that the last one found, where even an ill-conditioned precision is near the identity.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, stats
 
 from analytic import Gaussian
-from analytic.distributions.covariances import InverseFactored
+from analytic.distributions.covariances import Factored, InverseFactored
 from analytic.inputs import Array
 from compare.claims.adapters import as_law
 from compare.claims.laws import Generator
@@ -52,6 +53,22 @@ def derive_gaussian(part: Slice, rng: Generator, preferred: str = "") -> Derived
     found = fit_quadratic(part, rng)
     remote = np.vstack([found.draws(np.geomspace(3, 1e6, 12), rng), np.zeros(part.size)])
     return confirm_law(part, as_law(found.distribution(part.variable.shape, preferred), ""), remote, rng)
+
+
+def derive_singular_gaussian(part: Slice, rng: Generator) -> Derived:
+    """The Gaussian on a flat surface, such as effects that sum to zero. A curved surface fails the confirmation."""
+    chart = part.variable.chart
+    start = chart.to_free(part.point[None])[0]
+    if not np.isfinite(start).all():
+        raise NotDerived
+    found = fit_quadratic(replace(part, log_density=lambda free: part.height(chart.from_free(free)), point=start), rng)
+    origin, *ends = chart.from_free(np.vstack([np.zeros(len(start)), np.eye(len(start))]))
+    factor = linalg.solve_triangular(found.upper, np.array(ends) - origin, trans="T").T
+    if not np.isfinite(factor).all():
+        raise NotDerived
+    distribution = Gaussian(mean=chart.from_free(found.mean[None])[0], cov=Factored(factor))
+    remote = chart.from_free(found.draws(np.geomspace(3, 1e3, 8), rng))
+    return confirm_law(part, as_law(distribution, ""), remote, rng)
 
 
 def fit_quadratic(part: Slice, rng: Generator) -> Quadratic:

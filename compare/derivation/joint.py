@@ -27,6 +27,7 @@ from compare.derivation.functions import OfVariables
 from compare.derivation.gaussian import Quadratic, fit_quadratic, second_differences
 from compare.derivation.scaling import Rescaling, rescalings
 from compare.derivation.slices import NotDerived, Slice, split
+from compare.derivation.surfaces import points_around
 from compare.derivation.sweeps import Sweeper
 
 MAX_MIXED = 128
@@ -185,14 +186,10 @@ class _Chains:
 
     def _another_value(self, part: Slice) -> Array:
         """A possible value of a scale, in which every entry has changed by a different factor."""
-        chart, sizes = part.variable.chart, np.logspace(0, -3, 4)[:, None]
-        free = chart.to_free(part.point[None])
-        steps = sizes * self._rng.uniform(0.3, 1.5, free.shape) * self._rng.choice([-1, 1], free.shape)
-        if part.variable.space is Space.POSITIVE_DEFINITE:
-            order = part.variable.shape[-1]
-            matrices = part.point.reshape(-1, order, order)
-            factors = np.linalg.cholesky(matrices) * np.exp(self._rng.uniform(-1, 1, (len(matrices), 1, order)))
-            return np.ravel(factors @ factors.mT)
+        if part.variable.space is not Space.BOX:
+            return np.ravel(points_around(part.point, part.variable, np.ones(1), self._rng))
+        factors = self._rng.uniform(0.3, 1.5, part.size) * self._rng.choice([-1, 1], part.size)
+        steps = np.outer(np.logspace(0, -3, 4), factors)
         values = part.point * np.exp(np.vstack([steps, -steps]))
         return np.asarray(values[np.isfinite(part.height(values)).argmax()])
 

@@ -29,8 +29,7 @@ _LEAST_SHARE = 1e-6  # A smaller one would be lost where a model works it out as
 def derive_on_surface(part: Slice, rng: Generator, preferred: str = "") -> Derived:
     """Regress each block's log density on the statistics of each family that lives on its space."""
     variable = part.variable
-    shape = variable.shape[-1:] if variable.space is Space.SIMPLEX else variable.shape[-2:]
-    block = Variable(variable.name, shape, variable.space)
+    block = _block_of(variable)
     if block.size > MAX_STATISTICS:
         raise NotDerived(Reason.TOO_LARGE)
     blocks = np.arange(part.size).reshape(-1, block.size)
@@ -41,9 +40,9 @@ def derive_on_surface(part: Slice, rng: Generator, preferred: str = "") -> Deriv
     for family in sorted(families, key=lambda family: family.name != preferred):
         try:
             each = [_fit(part, entries, block, family, rng) for entries in blocks]
-            law = as_law(each if variable.shape != shape else each[0], variable.name)
-            remote = [_around(part.point[entries], block, _REMOTE, _REMOTE_LOG_SPREAD, rng) for entries in blocks]
-            return confirm_law(part, law, np.hstack(remote), rng)
+            law = as_law(each if variable.shape != block.shape else each[0], variable.name)
+            remote = points_around(part.point, variable, np.geomspace(1, _REMOTE_LOG_SPREAD, _REMOTE), rng)
+            return confirm_law(part, law, remote, rng)
         except NotDerived as failure:
             reason = failure.reason if reason is Reason.NO_FAMILY else reason
     raise NotDerived(reason)
@@ -82,7 +81,8 @@ def _fit(part: Slice, entries: Indices, block: Variable, family: JointFamily, rn
         if block.space is Space.SIMPLEX:  # The statistics are logs, and as well conditioned here as anywhere.
             one.point = np.full(block.size, 1 / block.size)
         count = family.statistics(one.point.reshape(1, *block.shape)).shape[1]
-        points = _around(one.point, block, count + count // 4 + _SPARE_POINTS, _FITTED_LOG_SPREAD, rng)
+        spreads = np.geomspace(0.3, _FITTED_LOG_SPREAD, count + count // 4 + _SPARE_POINTS)
+        points = points_around(one.point, block, spreads, rng)
         heights = one.heights_of(points.__getitem__, len(points)) - one.here()
         rounding = Rounding.measure(one.height, one.point, points[0] - one.point, points[-1], part.arithmetic_precision)
         allowed = rounding.allowed(heights) + _PER_NAT * np.abs(heights).max()
@@ -100,9 +100,20 @@ def _fit(part: Slice, entries: Indices, block: Variable, family: JointFamily, rn
     return distribution
 
 
-def _around(point: Array, block: Variable, count: int, log_spread: float, rng: Generator) -> Array:
-    """Points of the block's space at growing distances, the last about e^log_spread times larger or smaller."""
-    spreads = np.geomspace(0.3, log_spread, count)[:, None]
+def _block_of(variable: Variable) -> Variable:
+    """One simplex, or one matrix, of a variable that may hold an array of them."""
+    shape = variable.shape[-1:] if variable.space is Space.SIMPLEX else variable.shape[-2:]
+    return Variable(variable.name, shape, variable.space)
+
+
+def points_around(point: Array, variable: Variable, log_spreads: Array, rng: Generator) -> Array:
+    """A point of the variable's space for each spread, up to e to that power times larger or smaller in each part."""
+    block = _block_of(variable)
+    return np.hstack([_around(one, block, log_spreads[:, None], rng) for one in point.reshape(-1, block.size)])
+
+
+def _around(point: Array, block: Variable, spreads: Array, rng: Generator) -> Array:
+    count = len(spreads)
     if block.space is Space.SIMPLEX:
         shares = np.maximum(point, _LEAST_SHARE) * np.exp(spreads * rng.uniform(-1, 1, (count, block.size)))
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))

@@ -19,10 +19,11 @@ from compare.densities.values import count_points
 from compare.derivation.conditional import derive_slice
 from compare.derivation.confirming import Derived
 from compare.derivation.slices import NotDerived, Reason, Slice
+from compare.derivation.surfaces import points_around
 
-_MAX_SWEEPS = 6
+_MAX_SWEEPS = 30
 _OTHER_SETTINGS = 2
-_DEEPEST_SETTING = 1e7  # In nats below the posterior. Further down, rounding would hide the other variables.
+_DEEPEST_MOVE = 1e3  # In nats an entry. Further down, the other variables' conditionals grow ill conditioned.
 _MANY_ENTRIES, _SAMPLED_ENTRIES = 60, 6
 """A variable with many entries is derived whole at one setting, and in part at the others."""
 _NESTED = {
@@ -78,11 +79,17 @@ class Sweeper:
         """The points after each sweep, and those far off."""
         # Small variables go first: they are the cheaper, and are mostly the parents of the large ones.
         self._order = sorted(density.variables, key=lambda name: density.variables[name].size)
+        size = sum(variable.size for variable in density.variables.values())
         for _ in range(_MAX_SWEEPS):
+            before = self._height(self.point)
             self._sweep([name for name in self._order if not self._is_done(name)])
-            is_blind = Reason.ROUNDING in self.results.values()
-            if len(self._order) == 1 or (len(self.settings) > 1 and not is_blind):
+            # Within the posterior, the height varies from sweep to sweep by about the root of the size.
+            is_climbing = self._height(self.point) > before + 1 + 2 * math.sqrt(size)
+            if len(self._order) == 1 or (len(self.settings) > 1 and not is_climbing):
                 break
+
+    def _height(self, point: Values) -> float:
+        return float(self.density.log_joint(point)[0])
 
     def _is_done(self, name: str) -> bool:
         result = self.results.get(name)
@@ -116,7 +123,7 @@ class Sweeper:
             if family := self._common_family(parts, result.law.family):
                 return Finding(family)
         reason = result if isinstance(result, Reason) else Reason.NO_FAMILY
-        if variable.size > 1 and variable.space is Space.BOX:
+        if variable.size > 1 and variable.space is Space.BOX and self._can_move_by_entry(name):
             settings = [self.point, *far_off]
             entries = self.rng.permutation(variable.size)[:_MANY_ENTRIES]
             wholes = [Slice.of(self.density, setting, [name]) for setting in settings]
@@ -125,6 +132,14 @@ class Sweeper:
             if family := self._common_family(parts):
                 return Finding(family, reason, is_entrywise=True)
         return Finding(None, reason)
+
+    def _can_move_by_entry(self, name: str) -> bool:
+        """Counts with a fixed sum cannot."""
+        whole = Slice.of(self.density, self.point, [name])
+        if not whole.variable.is_discrete:
+            return True
+        some = whole.part(np.arange(min(whole.size, _MANY_ENTRIES)))
+        return bool(np.isfinite(some.entrywise(some.point + np.array([[-1], [1]]))).any())
 
     def _whole_or_sample(self, name: str, setting: Values) -> Slice:
         whole = Slice.of(self.density, setting, [name])
@@ -146,8 +161,8 @@ class Sweeper:
     def far_off(self) -> Values:
         """The present point with each variable moved a long way, where that leaves it possible."""
         point, proposals = self.point, self.density.prior_draws()
-        lowest = self.density.log_joint(point)[0] - _DEEPEST_SETTING
         for name in self._order:
+            lowest = self._height(point) - _DEEPEST_MOVE * self.density.variables[name].size
             with np.errstate(all="ignore"):
                 moves = self._moves(name, proposals[name])
                 heights = Slice.of(self.density, point, [name]).height(moves)
@@ -166,13 +181,13 @@ class Sweeper:
             )
             moves = np.vstack([drawn, 1 - value, value + steps])
             return moves[(moves != value).any(axis=1)]
+        if variable.space in (Space.SIMPLEX, Space.POSITIVE_DEFINITE):
+            return points_around(value[0], variable, np.logspace(0, -4, 5), self.rng)
+        if variable.space is not Space.BOX:
+            return drawn
         is_alike = np.abs(np.log(np.abs(drawn).max(axis=1) / np.abs(value).max())) < math.log(1e3)
-        free = variable.chart.to_free(value)
-        steps = np.logspace(0, -12, 13)[:, None] * self.rng.standard_normal((13, free.size))
-        stepped = value * np.exp(steps) if variable.space is Space.BOX else variable.chart.from_free(free + steps)
-        return np.vstack(
-            [drawn[is_alike & (variable.space is Space.BOX)], np.where(value == 0, self.rng.random(), stepped)]
-        )
+        steps = np.logspace(0, -12, 13)[:, None] * self.rng.standard_normal((13, variable.size))
+        return np.vstack([drawn[is_alike], np.where(value == 0, steps, value * np.exp(steps))])
 
 
 def _either(known: str | None, found: str) -> str:

@@ -9,6 +9,7 @@ from scipy import special, stats
 
 from analytic.inputs import Array
 from compare.claims.families.base import Family
+from compare.claims.families.inverse_gaussian import geninvgauss
 from compare.claims.independent import IndependentLaw
 from compare.claims.laws import KnownLaw, Parameters
 from compare.claims.univariate import Categorical, SciPy, Truncated, counts
@@ -90,6 +91,18 @@ class _Normal(ScalarFamily):
     def law(self, distribution: SciPy) -> KnownLaw:
         is_newer = isinstance(distribution, stats.Normal)
         return super().law(stats.norm(distribution.mu, distribution.sigma) if is_newer else distribution)
+
+
+class _GeneralizedInverseGaussian(ScalarFamily):
+    def recognises(self, distribution: SciPy) -> bool:
+        is_frozen = isinstance(distribution, stats.distributions.rv_frozen)
+        return is_frozen and isinstance(distribution.dist, type(stats.geninvgauss))
+
+    def law(self, distribution: SciPy) -> KnownLaw:
+        """SciPy's own is taken over, unless it can compute its normaliser."""
+        given = arguments(distribution)
+        is_computable = np.isfinite(special.kve(given["p"], given["b"])).all()
+        return super().law(distribution if is_computable else geninvgauss(**given))
 
 
 class _TruncatedNormal(ScalarFamily):
@@ -213,9 +226,9 @@ SCALAR_FAMILIES = (
         log_base=lambda x: -1.5 * np.log(x),
         from_natural=lambda linear, inverse: {"mu": (4 * linear * inverse) ** -0.5, "scale": -2 * inverse},
     ),
-    ScalarFamily(
+    _GeneralizedInverseGaussian(
         name="GeneralizedInverseGaussian",
-        generator=stats.geninvgauss,
+        generator=geninvgauss,
         statistics=lambda x: [np.log(x), x, 1 / x],
         from_natural=lambda log, linear, inverse: {
             "p": log + 1,
