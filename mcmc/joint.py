@@ -13,7 +13,7 @@ from pymc.logprob.basic import conditional_logp
 from pymc.logprob.transforms import Transform
 from pymc.logprob.utils import replace_rvs_by_values
 from pymc.model.transform.basic import remove_minibatched_nodes
-from pytensor.graph import graph_replace, rewrite_graph
+from pytensor.graph import clone_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
 
 from mcmc.graphs import Array, Batched, Graph, interpreting, quietly, value_of
@@ -225,7 +225,7 @@ class Joint:
         narrow = [pt.tensor(dtype=value.dtype, shape=value.type.shape) for value in self._values.values()]
         plain = {value: _like(value, tensor) for value, tensor in zip(self._values.values(), narrow, strict=True)}
         with quietly(), pytensor.config.change_flags(floatX="float64"):
-            lowered = rewrite_graph(graph_replace(graphs, plain, strict=False), include=["minimum_compile"], clone=True)
+            lowered = rewrite_graph(clone_replace(graphs, plain), include=["minimum_compile"])
             widened = in_double_precision(lowered, dict(zip(narrow, self._inputs, strict=True)))
             rewrites = "canonicalize", "stabilize", "local_check_parameter_to_ninf_switch"
             return list(rewrite_graph(widened, include=rewrites))

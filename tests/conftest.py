@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from analytic import GaussianProcess, LinearModel, bases
+from compare.claims.families.table import FAMILIES
 from compare.cli import main
 from compare.studies.plain_data import from_data
 
@@ -20,6 +21,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 TESTS = Path(__file__).parent
+
+
+@pytest.fixture(autouse=True)
+def _own_families():
+    """A family that one test adds is gone for the next."""
+    before = list(FAMILIES)
+    yield
+    FAMILIES[:] = before
 
 
 @pytest.fixture

@@ -9,15 +9,13 @@ from scipy import stats
 import compare
 from analytic import GaussianProcess
 from analytic.kernels import Radial
-from compare.claims.families import table
 
 
-def test_a_family(monkeypatch):
+def test_a_family():
     def log_joint(odds):
         return 6 * np.log(odds) - 20 * np.log1p(odds)
 
     assert compare.derive(log_joint).posterior is None
-    monkeypatch.setattr(table, "FAMILIES", list(table.FAMILIES))
     compare.add_family(
         compare.ScalarFamily(
             name="BetaPrime",
