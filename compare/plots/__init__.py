@@ -190,7 +190,7 @@ def few_ticks(ax: "Axes", x: ArrayLike, room: int = 28) -> None:
 
     values = np.asarray(x)
     if values.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=room // 4))
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
         return
     values = values[np.isfinite(values)]

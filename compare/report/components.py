@@ -14,6 +14,7 @@ PROBABILITIES = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
 SIMULATED_DRAWS = 4000
 _MOST_OF_A_VARIABLE = 40
 _MOST_PREDICTIONS = 4  # Neighbouring predictions are nearly alike, and the figure of the data shows them all.
+_FINE_STEPS = 20
 _PREDICTIONS = "f", "y_new"
 _CURVE_PROBABILITIES = special.ndtr(np.linspace(-3.1, 3.1, 63))
 
@@ -38,6 +39,11 @@ class Component(NamedTuple):
     def varies(self) -> bool:
         """Whether the claim has a spread by which to measure the draws."""
         return bool(self.quantiles[3] > self.quantiles[1] and np.isfinite(self.draws).all())
+
+    @property
+    def has_coarse_steps(self) -> bool:
+        """Whether it is a small count, whose quantiles jump by much of its spread on chance alone."""
+        return bool(self.quantiles[3] - self.quantiles[1] < _FINE_STEPS and (self.draws == self.draws.round()).all())
 
 
 def count_components(result: DrawsResult) -> int:

@@ -9,7 +9,7 @@ from arviz_stats.base import array_stats
 
 from analytic.inputs import Array
 from compare.checks.draws import DrawsResult
-from compare.checks.outcome import Status
+from compare.checks.outcome import Outcome, Status
 from compare.document.blocks import Block, Cell, Picture, Section, Table
 from compare.document.numbers import Numeral, rounded_alike
 from compare.document.text import listed
@@ -33,6 +33,7 @@ _SHORTEST_CHAIN = 8  # ArviZ can say nothing of a shorter one.
 _DENSITIES, _INTERVALS, _TRACES, _ERRORS, _RANKS = 4, 12, 1, 8, 6
 _COLOURED_CHAINS, _GREY_CHAINS = 4, 16
 _TABLE_ROWS = 24
+_GIVEN_OTHERS, _STAR = " given others", " *"  # A bound's label, and what a figure has room for.
 _FAILURES = 2  # Later ones usually follow from the first.
 
 
@@ -79,6 +80,7 @@ def draws_sections(results: Sequence[DrawsResult], word: str) -> list[Section]:
     subsets = list(_subsets(results, word))
     blocks: list[Block] = [
         *subsets,
+        *_pairs(faulty[:_FAILURES]),
         *_pictures(components, total, chain, word),
         *_errors(results),
         _summary(some(components, _TABLE_ROWS), total, word, is_subset=bool(subsets)),
@@ -124,6 +126,15 @@ def _subsets(results: Sequence[DrawsResult], word: str) -> Iterator[str]:
             )
 
 
+def _pairs(faulty: Sequence[Outcome]) -> Iterator[str]:
+    for check in faulty:
+        if check.culprit and len(check.culprit.labels) > 1:
+            yield (
+                f"The fault is in how {listed(check.culprit.labels)} vary together, which is drawn above. Each may "
+                "look right on its own here."
+            )
+
+
 def _failure(result: DrawsResult, components: Sequence[Component], word: str) -> Iterator[Picture]:
     """The chain, the pair or the quantity that a check blames."""
     check, culprits = result.check, [c for c in components if c.is_culprit and np.isfinite(c.draws).any()]
@@ -164,7 +175,7 @@ def _pictures(components: Sequence[Component], total: int, chain: int | None, wo
         how = "The dashed line, estimated from the draws, should follow the edge of the shaded density."
         how += _share(len(shown), total)
         yield Picture("Densities", how, partial(figures.densities, shown, word), phone_columns=2)
-    if shown := some(varied, _INTERVALS):
+    if shown := some([c for c in varied if not c.has_coarse_steps], _INTERVALS):
         how = "Each line should end where its bar does, and its thick part where the bar's inner part does."
         if simulated := [c.label for c in shown if c.is_simulated]:
             how += f" The bars of {listed(simulated)} are simulated from the claim."
@@ -185,8 +196,8 @@ def _errors(results: Sequence[DrawsResult]) -> Iterator[Picture]:
         "Each bar is the range of errors that the draws leave possible, as draws less claim. Agreement needs every "
         "bar inside the grey band."
     )
-    if any("given" in row.label for row in shown):
-        how += ' "Given others" is what is left of a quantity once those before it are known.'
+    if any(row.label.endswith(_STAR) for row in shown):
+        how += " A star marks a quantity that is tested given the others before it."
     if len(shown) < len(rows):
         how += f" The {len(shown)} of {len(rows):,} that reach furthest are shown."
     yield Picture("Errors against their tolerance", how, partial(figures.errors, shown, tolerance))
@@ -203,7 +214,11 @@ def _error_rows(result: DrawsResult, tolerance: Mapping[str, float]) -> list[Err
     claim = result.claim
     conditional = {label for name in claim.parts.keys() - claim.known_laws for label in claim.labels(name)}
     return [
-        ErrorRow(f"{label} given others" if label in conditional else label, kinds, label in culprits)
+        ErrorRow(
+            label.removesuffix(_GIVEN_OTHERS) + _STAR * (label in conditional or label.endswith(_GIVEN_OTHERS)),
+            kinds,
+            label in culprits,
+        )
         for label, kinds in errors.items()
     ]
 
@@ -217,6 +232,8 @@ def _summary(components: Sequence[Component], total: int, word: str, *, is_subse
         "MCSE is the Monte Carlo standard error of the draws' mean. ESS is the number of independent draws that they "
         "are worth. R-hat is near 1 when the chains agree with each other. All three are ArviZ's."
     )
+    if word == "exact":
+        note = f'"New y" and y_new are new observations, and any f is the function without noise. {note}'
     if any(c.is_simulated for c in components):
         note += f" A value with ≈ is not exact, but comes from {SIMULATED_DRAWS:,} draws simulated from the claim."
     columns = "quantity", f"{word} mean", "draws' mean", f"{word} sd", "draws' sd", "MCSE", "ESS", "R-hat"

@@ -27,7 +27,7 @@ def mathml(latex: str, display: str = "block") -> Markup:
         "block" for a line of its own, or "inline".
     """
     # latex2mathml writes a prime that floats too high, and no space after \log.
-    latex = re.sub(r"\\log(?= [A-Za-z\d\\|])", r"\\log\\,", latex.replace("'", "′"))
+    latex = re.sub(r"\\log(?= [A-Za-z\d\\|]|\\(?!left|[bB]ig)[a-zA-Z])", r"\\log\\,", latex.replace("'", "′"))
     root = convert_to_element(latex, display=display)
     for element in root.iter():
         element.text = element.text and html.unescape(element.text)

@@ -8,7 +8,6 @@ from markupsafe import Markup
 from compare.checks.outcome import Outcome, Status
 from compare.document.blocks import Block, Code, Maths, Picture, Placement, Section, Table
 from compare.document.numbers import Numeral
-from compare.document.text import listed
 from compare.report.content import ReportContent
 from compare.report.failures import profile_sections
 from compare.report.formulas import mathml
@@ -89,7 +88,7 @@ def _methods(checks: Sequence[Outcome]) -> Table:
 
 def _together(names: Sequence[str]) -> str:
     """ "Draws: function" and "Draws: parameters" are both "Draws"."""
-    return names[0] if len(names) == 1 else listed(list(dict.fromkeys(name.partition(":")[0] for name in names)))
+    return names[0] if len(names) == 1 else "; ".join(dict.fromkeys(name.partition(":")[0] for name in names))
 
 
 def _notes(report: ReportContent) -> Section:

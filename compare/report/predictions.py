@@ -19,6 +19,7 @@ from compare.tables.columns import Columns, as_numbers, evenly_spaced, kind, lev
 MOST_POINTS = 4000
 _MOST_IN_A_PANEL = 300
 _EFFECTS_ON_A_SUBSET = 3
+_THINNEST_BAND = 0.025  # As a share of the figure's height.
 _BOTH_SIDES = "PyMC's broken lines should lie on the exact mean and on the edges of the shaded bands."
 
 BandsAt = Callable[[Array], tuple[Bands, Bands | None]]
@@ -58,6 +59,9 @@ def _how_to_read(fit: Fit, found: Sequence[Effect]) -> Iterator[str]:
             yield "The input that moves the prediction most comes first."
     elif kind(found[0].path) != "text":
         yield "The inner band holds the function with probability 95%, and the outer one a new observation."
+        lower, upper = found[0].exact.new or found[0].exact.function
+        if np.median(upper - lower) < _THINNEST_BAND * np.ptp(found[0].exact.mean):
+            yield "At this scale they are no wider than the lines."
     if (most := MOST_POINTS if is_single else _MOST_IN_A_PANEL) < len(data.train.y):
         yield f"{most:,} of the {len(data.train.y):,} rows are drawn."
     categorical = [effect.name for effect in found if kind(effect.path) == "text"]

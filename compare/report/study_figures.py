@@ -49,7 +49,10 @@ def effects(found: Sequence[Effect], target: str) -> "Figure":
     axes = figure.subplots(rows, columns, squeeze=False, sharey=True).ravel()
     for i, (ax, effect) in enumerate(zip(axes, found, strict=False)):
         label = "data" if len(found) == 1 else "data, less the other inputs' effects"
-        (_categories if kind(effect.path) == "text" else _curves)(ax, effect, label)
+        if kind(effect.path) == "text":
+            _categories(ax, effect, label)
+        else:
+            _curves(ax, effect, label, room=_UPRIGHT_CHARACTERS if columns == 3 else 32)
         ax.set(xlabel=wrapped(effect.name, 28), ylabel="" if i % columns else wrapped(target, 20))
     axes[0].locator_params("y", nbins=5)
     for ax in axes[len(found) :]:
@@ -57,7 +60,7 @@ def effects(found: Sequence[Effect], target: str) -> "Figure":
     return legend(figure, *axes[: len(found)])
 
 
-def _curves(ax: "Axes", effect: Effect, label: str) -> None:
+def _curves(ax: "Axes", effect: Effect, label: str, room: int) -> None:
     plots.exact_bands(effect.path, effect.exact, ax)
     if effect.sampled:
         plots.sampled_bands(effect.path, effect.sampled, ax)
@@ -65,7 +68,7 @@ def _curves(ax: "Axes", effect: Effect, label: str) -> None:
         plots.data(*effect.seen, ax, label=label, zorder=1.5)
     if effect.held_out:
         plots.data(*effect.held_out, ax, label="held out", color=_HELD_OUT, marker="D", markersize=3.5)
-    plots.few_ticks(ax, effect.path)
+    plots.few_ticks(ax, effect.path, room)
 
 
 def _categories(ax: "Axes", effect: Effect, label: str) -> None:
