@@ -11,10 +11,24 @@ from scipy import special
 from analytic.inputs import Array, InputError, finite, per_column, positive, rows, whole
 from analytic.setups import Setup, require
 
+_MAX_ORDER = 2000  # Of a polynomial or a Fourier series. A higher one is a slip, and would exhaust memory.
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Basis(Setup, ABC):
-    """φ(x). A constant comes first unless ``intercept`` is false."""
+    """φ(x): a row of features for each row of inputs. A subclass implements ``columns``.
+
+    Parameters
+    ----------
+    intercept
+        Whether a constant column comes first.
+
+    Examples
+    --------
+    >>> from analytic import bases
+    >>> bases.Polynomial(degree=2)([3.0])
+    array([[1., 3., 9.]])
+    """
 
     intercept: bool = True
 
@@ -22,7 +36,23 @@ class Basis(Setup, ABC):
         require(self.intercept, bool, "intercept", "True")
 
     def __call__(self, x: ArrayLike) -> Array:
-        """The design matrix Φ, with a row for each row of ``x``."""
+        """The design matrix Φ.
+
+        Parameters
+        ----------
+        x
+            The inputs, one row each. A 1-D array is one column.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of ``x``, and a column for each weight.
+
+        Raises
+        ------
+        InputError
+            If ``x`` is not finite, or its columns do not suit the basis.
+        """
         columns = self.columns(rows(x))
         return np.column_stack([np.ones(len(columns)), columns]) if self.intercept else columns
 
@@ -31,7 +61,13 @@ class Basis(Setup, ABC):
         """The design matrix less its constant, for checked inputs."""
 
     def names(self, inputs: Sequence[str]) -> list[str]:
-        """A name for each weight, given a name for each input."""
+        """A name for each weight.
+
+        Parameters
+        ----------
+        inputs
+            A name for each column of x.
+        """
         return ["intercept"] * self.intercept + self._names(inputs)
 
     def _names(self, inputs: Sequence[str]) -> list[str]:
@@ -64,7 +100,17 @@ class _Standardised(Basis):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Identity(_Standardised):
-    """The inputs themselves: (x − center)/scale."""
+    """φⱼ(x) = (xⱼ − cⱼ)/sⱼ: the inputs themselves.
+
+    Parameters
+    ----------
+    center
+        c: one number, or one for each input.
+    scale
+        s, likewise.
+    intercept
+        Whether a constant column comes first.
+    """
 
     formula = r"\phi_j(x) = (x_j - c_j)/s_j"
 
@@ -77,14 +123,26 @@ class Identity(_Standardised):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Polynomial(_Standardised):
-    """Powers 1 to ``degree`` of (x − center)/scale, input by input, without cross terms."""
+    """φⱼ(x) = ((x − c)/s)ʲ, input by input, without cross terms.
+
+    Parameters
+    ----------
+    degree
+        The highest power j.
+    center
+        c: one number, or one for each input.
+    scale
+        s, likewise.
+    intercept
+        Whether a constant column comes first.
+    """
 
     formula = r"\phi_j(x) = \left(\frac{x - c}{s}\right)^j"
     degree: int
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole(self.degree, "degree", 0, 2000)
+        whole(self.degree, "degree", 0, _MAX_ORDER)
 
     def columns(self, x: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -118,7 +176,17 @@ class _Local(Basis):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Gaussian(_Local):
-    """Bumps exp(−‖x − μ‖²/2s²), with μ each of ``centers`` and s the ``width``."""
+    """φⱼ(x) = exp(−½‖(x − μⱼ)/s‖²): bumps.
+
+    Parameters
+    ----------
+    centers
+        μⱼ, one a row.
+    width
+        s: one number, or one for each input.
+    intercept
+        Whether a constant column comes first.
+    """
 
     formula = r"\phi_j(x) = \exp\left(-\frac{\|x - \mu_j\|^2}{2s^2}\right)"
 
@@ -128,7 +196,17 @@ class Gaussian(_Local):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sigmoid(_Local):
-    """Steps 1/(1 + exp(−(x − μ)/s)) on one input, with μ each of ``centers`` and s the ``width``."""
+    """φⱼ(x) = 1/(1 + exp(−(x − μⱼ)/s)): steps, on one input.
+
+    Parameters
+    ----------
+    centers
+        μⱼ.
+    width
+        s.
+    intercept
+        Whether a constant column comes first.
+    """
 
     formula = r"\phi_j(x) = \frac{1}{1 + e^{-(x - \mu_j)/s}}"
 
@@ -138,7 +216,19 @@ class Sigmoid(_Local):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Fourier(Basis):
-    """sin and cos of 2πk(x − center)/period on one input, in pairs, for k from 1 to ``order``."""
+    """sin and cos of 2πk(x − c)/p, in pairs, on one input.
+
+    Parameters
+    ----------
+    order
+        The highest k.
+    period
+        p.
+    center
+        c.
+    intercept
+        Whether a constant column comes first.
+    """
 
     formula = r"\phi_{2k-1}(x) = \sin\frac{2\pi k (x - c)}{p}, \quad \phi_{2k}(x) = \cos\frac{2\pi k (x - c)}{p}"
     order: int
@@ -147,7 +237,7 @@ class Fourier(Basis):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole(self.order, "order", 1, 2000)
+        whole(self.order, "order", 1, _MAX_ORDER)
         self._settle("period", positive)
         self._settle("center", finite)
 
@@ -162,9 +252,15 @@ class Fourier(Basis):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Custom(Basis):
-    """Your own ``function``, from an (n, inputs) array to an (n, features) array.
+    """Features of your own.
 
-    It is applied to blocks of rows, so each row's features must depend on that row alone.
+    Parameters
+    ----------
+    function
+        φ, from an (n, inputs) array to an (n, features) array. It is applied to blocks of rows, so each row's features
+        must depend on that row alone.
+    intercept
+        Whether a constant column comes first.
     """
 
     formula = r"\phi(x) \text{ is the user's function}"

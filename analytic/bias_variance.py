@@ -22,11 +22,13 @@ class BiasVariance:
     variance: float
     noise: float
     average_fit: Array
+    """The fit at each test input, averaged over data sets."""
     fits: Array | None = None
     """From a simulation: the fit to each data set, one a row."""
 
     @property
     def expected_loss(self) -> float:
+        """bias² + variance + noise."""
         return self.bias_squared + self.variance + self.noise
 
 
@@ -35,8 +37,36 @@ def exact_bias_variance(
 ) -> BiasVariance:
     """The decomposition with the noise integrated out, which a linear smoother allows.
 
-    Training inputs are one of ``designs``, each as likely; pass ``[x]`` for fixed inputs. Targets are
-    ``truth`` plus noise of sd ``noise_sd``, which need not be the noise that ``model`` assumes.
+    Parameters
+    ----------
+    model
+        The prior: a model with known noise.
+    truth
+        The true function.
+    designs
+        The sets of training inputs, each as likely. For fixed inputs x, pass ``[x]``.
+    at
+        The test inputs.
+    noise_sd
+        The true noise sd, which need not be the one that ``model`` assumes.
+
+    Returns
+    -------
+    BiasVariance
+
+    Raises
+    ------
+    InputError
+        If ``designs`` is not a list of sets of inputs, or ``truth`` does not give one value a row.
+
+    Examples
+    --------
+    >>> from analytic import LinearModel, bases, exact_bias_variance
+    >>> level = LinearModel(basis=bases.Polynomial(degree=0), prior_sd=1.0, noise_sd=1.0)
+    >>> setting = {"designs": [[0.0, 1.0, 2.0]], "at": [1.0], "noise_sd": 1.0}
+    >>> parts = exact_bias_variance(level, lambda x: 4 + 0 * x, **setting)
+    >>> round(parts.bias_squared, 6), round(parts.variance, 6)
+    (1.0, 0.1875)
     """
     noise = float(positive(noise_sd, "noise_sd")) ** 2
     means = np.array([model.condition(x, _values(truth, x)).function(at).mean for x in _checked(designs)])
@@ -56,10 +86,45 @@ def simulate_bias_variance(
     sets: int = 100,
     rng: Seed = None,
 ) -> BiasVariance:
-    """The same decomposition from fits to L = ``sets`` simulated data sets.
+    """The same decomposition, from fits to L simulated data sets.
 
-    The average of L fits still varies, which inflates the plain estimate of bias² by variance/L. That is
-    taken off, so the estimate is unbiased and can be slightly negative.
+    The average of L fits still varies, which inflates the plain estimate of bias² by variance/L. That is taken off, so
+    the estimate is unbiased and can be slightly negative.
+
+    Parameters
+    ----------
+    model
+        The prior: a model with known noise.
+    truth
+        The true function.
+    designs
+        The sets of training inputs, each as likely. For fixed inputs x, pass ``[x]``.
+    at
+        The test inputs.
+    noise_sd
+        The true noise sd, which need not be the one that ``model`` assumes.
+    sets
+        L.
+    rng
+        A NumPy generator, or a seed for one.
+
+    Returns
+    -------
+    BiasVariance
+        With the ``fits``.
+
+    Raises
+    ------
+    InputError
+        If ``designs`` is not a list of sets of inputs, or ``truth`` does not give one value a row.
+
+    Examples
+    --------
+    >>> from analytic import LinearModel, bases, simulate_bias_variance
+    >>> level = LinearModel(basis=bases.Polynomial(degree=0), prior_sd=1.0, noise_sd=1.0)
+    >>> setting = {"designs": [[0.0, 1.0, 2.0]], "at": [1.0], "noise_sd": 1.0}
+    >>> simulate_bias_variance(level, lambda x: 4 + 0 * x, sets=20, rng=0, **setting).fits.shape
+    (20, 1)
     """
     rng, sd = np.random.default_rng(rng), float(positive(noise_sd, "noise_sd"))
     chosen = [designs[i] for i in rng.integers(len(_checked(designs)), size=whole(sets, "sets", 2))]

@@ -1,4 +1,7 @@
-"""Conversion of what users pass into checked float64 arrays."""
+"""Conversion of what users pass into checked float64 arrays.
+
+Each function raises ``InputError`` for a value that does not qualify, and calls it by ``name`` in the message.
+"""
 
 import difflib
 from collections.abc import Iterable
@@ -15,6 +18,8 @@ SciPyDistribution: TypeAlias = Any
 EPSILON = float(np.finfo(np.float64).eps)
 """The relative spacing of float64 numbers."""
 
+_MOST_CHOICES_LISTED = 30
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the thing, the place and the way out."""
@@ -30,6 +35,8 @@ class SingularError(InputError):
 
 def floats(value: ArrayLike, name: str) -> Array:
     """``value`` as float64, without a copy where it already is. NaN and infinity pass."""
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value
     if np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries. Drop those rows or fill them in.")
     try:
@@ -97,6 +104,8 @@ def targets(y: ArrayLike, count: int) -> Array:
 
 def row_noise(noise_sd: ArrayLike, count: int) -> Array:
     """A noise sd for each of ``count`` rows, from one number or from one for each."""
+    if type(noise_sd) is float and 0 < noise_sd < np.inf:
+        return np.full(count, noise_sd)
     array = positive(noise_sd, "noise_sd")
     if array.ndim and array.shape not in ((count,), (count, 1)):
         raise InputError(f"noise_sd has shape {array.shape} for {count} rows. Pass one number, or one a row.")
@@ -115,6 +124,6 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str], complaint: str) -
     for name in given:
         if name not in choices:
             nearest = difflib.get_close_matches(name, choices, n=1)
-            listed = ", ".join(choices[:30]) + (", …" if len(choices) > 30 else "")
+            listed = ", ".join(choices[:_MOST_CHOICES_LISTED]) + (", …" if len(choices) > _MOST_CHOICES_LISTED else "")
             hint = f'Did you mean "{nearest[0]}"?' if nearest else f"The choices are: {listed}."
             raise InputError(f'{complaint} "{name}". {hint}')

@@ -12,9 +12,35 @@ from analytic.setups import require
 def equivalent_kernel(
     model: KnownNoiseModel, x: ArrayLike, at: ArrayLike, *, noise_sd: ArrayLike | None = None
 ) -> Array:
-    """k(at, xₙ) = cov(f(at), f(xₙ) | data)/σₙ², with a row for each of ``at``.
+    """k(x*, xₙ) = cov(f(x*), f(xₙ) | data)/σₙ²: the weight of each target in each prediction.
 
-    Under a zero prior mean, the posterior mean is this matrix times y. ``model`` is the prior.
+    Parameters
+    ----------
+    model
+        The prior: a model with known noise.
+    x
+        The training inputs xₙ, one row each.
+    at
+        The inputs x* to predict at.
+    noise_sd
+        σ for these rows, in place of the model's own: one number, or one for each row.
+
+    Returns
+    -------
+    ndarray
+        A row for each x* and a column for each xₙ. Under a zero prior mean, the posterior mean is it times y.
+
+    Raises
+    ------
+    InputError
+        If the model's noise is not known.
+
+    Examples
+    --------
+    >>> from analytic import LinearModel, bases, equivalent_kernel
+    >>> level = LinearModel(basis=bases.Polynomial(degree=0), prior_sd=1.0, noise_sd=1.0)
+    >>> equivalent_kernel(level, [0.0, 1.0, 2.0], at=[5.0]).round(6)
+    array([[0.25, 0.25, 0.25]])
     """
     x, at = rows(x), rows(at, "at")
     noise, posterior = _seen(model, x, noise_sd)
@@ -25,7 +51,34 @@ def equivalent_kernel(
 
 
 def effective_parameters(model: KnownNoiseModel, x: ArrayLike, *, noise_sd: ArrayLike | None = None) -> float:
-    """γ = Σ k(xₙ, xₙ): the number of directions that the data determine rather than the prior."""
+    """γ = Σ k(xₙ, xₙ): the number of directions that the data determine rather than the prior.
+
+    Parameters
+    ----------
+    model
+        The prior: a model with known noise.
+    x
+        The training inputs xₙ, one row each.
+    noise_sd
+        σ for these rows, in place of the model's own: one number, or one for each row.
+
+    Returns
+    -------
+    float
+        γ, the trace of the equivalent kernel.
+
+    Raises
+    ------
+    InputError
+        If the model's noise is not known.
+
+    Examples
+    --------
+    >>> from analytic import LinearModel, bases, effective_parameters
+    >>> level = LinearModel(basis=bases.Polynomial(degree=0), prior_sd=1.0, noise_sd=1.0)
+    >>> round(effective_parameters(level, [0.0, 1.0, 2.0]), 6)
+    0.75
+    """
     noise, posterior = _seen(model, x, noise_sd)
     return float(((posterior.function(x).sd / noise) ** 2).sum())
 

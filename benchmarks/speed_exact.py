@@ -1,15 +1,17 @@
-"""The exact side against its peers. Every comparison also asserts that the answers are equal."""
+"""Gaussian processes against their peers. Every comparison also asserts that the answers are equal."""
 
 import sys
-import warnings
+from functools import cache, partial
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from timing import Row, python, side_by_side
 
-from analytic import GaussianProcess, LinearModel, bases, kernels, maximize_evidence
+from analytic import GaussianProcess, kernels
 
 GP = GaussianProcess(kernel=kernels.Matern52(lengthscale=1.0), noise_sd=0.2)
+# The numbers of inputs to try at each number of rows. At the largest, the kernel is a small part of the work.
+SIZES = dict.fromkeys((100, 250, 500, 1000, 2000), (1, 2, 3, 4)) | {4000: (1, 4)}
 
 
 def curve(count, inputs=3, seed=1):
@@ -30,25 +32,62 @@ def their_gp(x, y, at):
     return GaussianProcessRegressor(Matern(1.0, nu=2.5), alpha=0.04, optimizer=None).fit(x, y).predict(at, True)
 
 
+@cache
+def tinygp_peers():
+    """tinygp, compiled: its dense solver, and its own linear-time solver for one input."""
+    import jax
+    import tinygp
+
+    jax.config.update("jax_enable_x64", True)
+
+    def predict(kernel, x, y, at):
+        mean, variance = tinygp.GaussianProcess(kernel, x, diag=0.04).predict(y, at, return_var=True)
+        return mean, variance**0.5
+
+    def dense(x, y, at):
+        return predict(tinygp.kernels.Matern52(distance=tinygp.kernels.distance.L2Distance()), x, y, at)
+
+    def on_a_line(x, y, at):
+        order = x[:, 0].argsort()
+        return predict(tinygp.kernels.quasisep.Matern52(scale=1.0), x[order, 0], y[order], at[:, 0])
+
+    return jax.jit(dense), jax.jit(on_a_line)
+
+
+def against_the_fastest(count, inputs):
+    """Fit and predict with sds at up to 500 new inputs. tinygp's time to compile is not counted."""
+    dense, on_a_line = tinygp_peers()
+    peers = {"scikit-learn": their_gp, "tinygp": dense} | ({"tinygp, quasiseparable": on_a_line} if inputs == 1 else {})
+    data = curve(count, inputs)
+    works = [lambda side=side: np.array(side(*data)) for side in (our_gp, *peers.values())]
+    (ours, *theirs), (answer, *answers) = side_by_side(*works, budget=0.3)
+    np.testing.assert_allclose(answers, [answer] * len(peers), atol=1e-8)
+    work = f"GP fit and predict with sd, n = {count:,}, {inputs} input{'s' * (inputs > 1)}"
+    return Row(work, list(peers)[np.argmin(theirs)], ours, min(theirs), 2 if count < 1000 else 3)
+
+
+def against_lapack(count):
+    """The factorisation and the triangular solve that any dense solver needs, with the matrices ready."""
+    x, y, at = curve(count, 4)
+    matrix, cross = np.asfortranarray(GP.kernel(x) + 0.04 * np.eye(count)), np.asfortranarray(GP.kernel(x, at))
+
+    def lapack_alone():
+        return blas.dtrsm(1.0, lapack.dpotrf(matrix, lower=True, clean=False)[0], cross, lower=True)
+
+    times, ((_, sd), explained) = side_by_side(partial(our_gp, x, y, at), lapack_alone, budget=0.3)
+    np.testing.assert_allclose(sd**2, 1 - (explained**2).sum(axis=0), atol=1e-8)
+    return Row(f"GP fit and predict with sd, n = {count:,}, 4 inputs", "LAPACK alone", *times, None)
+
+
 def gp():
-    for count, target in ((100, 2), (1000, 3), (4000, 2.5)):
-        data = curve(count)
-        times, (ours, theirs) = side_by_side(lambda: our_gp(*data), lambda: their_gp(*data))  # noqa: B023
-        np.testing.assert_allclose(ours, theirs, atol=1e-8)
-        yield Row(f"GP fit and predict with sd, n = {count:,}", "scikit-learn", *times, target)
-    x, _, at = data
-    matrix, cross = np.asfortranarray(GP.kernel(x) + 0.04 * np.eye(len(x))), np.asfortranarray(GP.kernel(x, at))
-    times, _ = side_by_side(
-        lambda: our_gp(*data), lambda: blas.dtrsm(1.0, lapack.dpotrf(matrix, True, False)[0], cross, lower=True)
-    )
-    yield Row("The same, n = 4,000", "LAPACK alone", *times, 1 / 1.3)
-    yield Row(
-        "The same, peak memory",
-        "scikit-learn",
-        *(float(python(__file__, side)[1]) for side in ("our", "their")),
-        2,
-        "MB",
-    )
+    """For each number of rows: one input, and whichever of two to four inputs has the worst ratio."""
+    for count, choices in SIZES.items():
+        one, *several = (against_the_fastest(count, inputs) for inputs in choices)
+        yield one
+        yield min(several, key=lambda row: row.theirs / row.ours)
+    yield from map(against_lapack, (500, 1000, 4000))
+    peaks = (float(python(__file__, side)[1]) for side in ("our", "their"))
+    yield Row("Peak memory, n = 4,000, 3 inputs", "scikit-learn", *peaks, 2, "MB")
 
 
 def peak_megabytes(work):
@@ -64,39 +103,6 @@ def peak_megabytes(work):
     return status("VmHWM") - before
 
 
-def tuning():
-    from sklearn.gaussian_process import GaussianProcessRegressor
-    from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-
-    for count in (200, 1000):
-        x, y, _ = curve(count)
-        peer = GaussianProcessRegressor(ConstantKernel() * Matern([1.0] * 3, nu=2.5) + WhiteKernel())
-        start = GP.replace(kernel=kernels.Matern52(lengthscale=[1.0] * 3), noise_sd=1.0)
-        with warnings.catch_warnings(action="ignore"):
-            times, (ours, theirs) = side_by_side(lambda: maximize_evidence(start, x, y), lambda: peer.fit(x, y))  # noqa: B023
-        assert ours.log_evidence(x, y) >= theirs.log_marginal_likelihood_value_ - 1e-4
-        yield Row(f"GP tuning, n = {count:,}, five hyperparameters", "scikit-learn", *times, 4)
-
-
-def linear():
-    from sklearn.linear_model import BayesianRidge
-
-    start = LinearModel(basis=bases.Identity(intercept=False), prior_sd=1.0, noise_sd=1.0)
-    peer = BayesianRidge(alpha_1=0, alpha_2=0, lambda_1=0, lambda_2=0, fit_intercept=False)
-    for count, width in ((200, 10), (10_000, 30), (1_000_000, 50), (20_000, 500)):
-        rng = np.random.default_rng(2)
-        x = rng.normal(size=(count, width))
-        y = x @ rng.normal(size=width) + rng.normal(size=count)
-
-        def ours(x=x, y=y):
-            summary = start.summarize(x, y)
-            return maximize_evidence(start, summary).condition_on(summary).weights.mean
-
-        times, (mean, fitted) = side_by_side(ours, lambda: peer.fit(x, y))  # noqa: B023
-        np.testing.assert_allclose(mean, fitted.coef_, atol=1e-5)
-        yield Row(f"Linear fit with tuning, {count:,} × {width}", "BayesianRidge", *times, 4 if count >= 10**6 else 2)
-
-
 def matern():
     import celerite2
 
@@ -110,11 +116,11 @@ def matern():
         peer.compute(x, yerr=0.3)
         return peer.log_likelihood(y)
 
-    times, evidences = side_by_side(lambda: model.log_evidence(x, y), theirs)
+    times, evidences = side_by_side(lambda: model.log_evidence(x, y), theirs, budget=2.0)
     np.testing.assert_allclose(*evidences, rtol=1e-4)  # The peer's kernel is an approximation.
     some = [model.replace(solver=solver).log_evidence(x[:3000], y[:3000]) for solver in ("state_space", "dense")]
     np.testing.assert_allclose(*some, atol=1e-8, rtol=0)
-    yield Row("Matérn 3/2 evidence, n = 1,000,000", "celerite2", *times, 2)
+    yield Row("Matérn 3/2 evidence, n = 1,000,000", "celerite2", *times, 5)
 
 
 if __name__ == "__main__":

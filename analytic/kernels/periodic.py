@@ -67,4 +67,4 @@ class Periodic(Scaled):
 
 def _sine_of_difference(u: Array, v: Array) -> Array:
     """sin(uᵢ − vⱼ), from a sine and a cosine for each row in place of one for each pair."""
-    return np.outer(np.sin(u), np.cos(v)) - np.outer(np.cos(u), np.sin(v))
+    return np.asarray(np.outer(np.sin(u), np.cos(v)) - np.outer(np.cos(u), np.sin(v)))

@@ -1,22 +1,26 @@
 """What every model and every conjugate pair can say about itself."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from analytic.distributions import Distribution
+from analytic.inputs import SciPyDistribution
 from analytic.models.observations import Observations
 from analytic.setups import Setup
 
 Kind: TypeAlias = Literal["pair", "linear", "gp", "hyperprior"]
 
-ParameterDistribution: TypeAlias = Any
+ParameterDistribution: TypeAlias = SciPyDistribution
 """One of ours, or a frozen SciPy distribution, which has no public type; or a function that returns either."""
 
 
 class Estimate(NamedTuple):
-    """One number's posterior in brief. A moment that diverges is infinite, and one that is undefined is NaN."""
+    """One number's posterior in brief: its mean, its sd and the ends of its central interval.
+
+    A moment that diverges is infinite. One that is undefined, or cannot be computed, is NaN.
+    """
 
     name: str
     mean: float

@@ -54,7 +54,7 @@ class GaussianProcess(KnownNoiseModel):
     >>> from analytic import GaussianProcess, kernels
     >>> prior = GaussianProcess(kernel=kernels.RBF(), noise_sd=0.1)
     >>> prior.condition([0.0, 1.0], [1.0, 2.0]).function([0.5, 4.0])
-    Gaussian(mean=[1.6378 0.0239], sd=[0.1909 0.9999])
+    Gaussian(mean=[1.6378 0.024 ], sd=[0.1909 0.9999])
     """
 
     formula = "\n".join(
@@ -98,7 +98,13 @@ class GaussianProcess(KnownNoiseModel):
         return posterior
 
     def function(self, x: ArrayLike) -> Gaussian:
-        """Distribution of the noise-free function at ``x``: N(μ + K*ᵀK⁻¹(y − μ), K** − K*ᵀK⁻¹K*)."""
+        """Distribution of the noise-free function: N(μ + K*ᵀC⁻¹(y − μ), K** − K*ᵀC⁻¹K*), with C = K + σ²I.
+
+        Parameters
+        ----------
+        x
+            The inputs, one row each. A 1-D array is one column.
+        """
         at = rows(x).copy()
         if self.observed is not None:
             self.observed.require_same_inputs(at)
@@ -117,7 +123,17 @@ class GaussianProcess(KnownNoiseModel):
         return self.solve(x, y, noise).log_evidence if len(y) else 0.0
 
     def leave_one_out(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Gaussian:
-        """For each row, the predictive given all the others: N(yᵢ − αᵢ/K⁻¹ᵢᵢ, 1/K⁻¹ᵢᵢ) with α = K⁻¹(y − μ)."""
+        """For each row, the predictive given all the others: N(yᵢ − αᵢ/C⁻¹ᵢᵢ, 1/C⁻¹ᵢᵢ), with α = C⁻¹(y − μ).
+
+        Parameters
+        ----------
+        x
+            The inputs, one row each. A 1-D array is one column.
+        y
+            A target for each row.
+        noise_sd
+            σ for these rows, in place of the model's own: one number, or one for each row.
+        """
         x, y, noise = data(x, y, self._noise(noise_sd))
         posterior = self.condition(x, y, noise_sd=noise)
         alpha, precision = (entries[len(entries) - len(y) :] for entries in posterior._solution.duals())

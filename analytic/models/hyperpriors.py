@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from analytic.distributions import Distribution, Gaussian, Mixture
 from analytic.distributions.left_out import LeftOutMixture
@@ -63,7 +63,7 @@ class HyperpriorModel(Model):
     >>> model = HyperpriorModel(model=line, priors={"noise_sd": priors.HalfNormal(scale=1.0)})
     >>> posterior = model.condition([0, 1, 2, 3, 4], [0.1, 0.8, 2.3, 2.9, 4.1])
     >>> round(posterior.hyperparameters["noise_sd"].median(), 2)
-    0.29
+    0.31
     """
 
     formula = (
@@ -200,7 +200,7 @@ class HyperpriorModel(Model):
         posterior = self.condition(inputs, targets, noise_sd=noise_sd)
         nodes, weights = posterior._heavy_nodes(len(targets))
 
-        def noise_of(some: ArrayLike | slice) -> Array | None:
+        def noise_of(some: NDArray[np.bool_] | list[int] | slice) -> Array | None:
             return None if noise_sd is None else noise[some]
 
         def left_out(logs: Array) -> Gaussian:
@@ -273,19 +273,18 @@ class HyperpriorModel(Model):
 
     def _tails(self, at: Callable[[Array], Gaussian], rows_left_out: int = 0) -> Tails | None:
         """An entry whose sd grows with a scale has only the moments that the scale has."""
-        has_mean, diverges, is_unknown = np.True_, np.False_, np.False_
+        doubtful: list[tuple[float, NDArray[np.bool_]]] = []
         for j, tilt in self._variance_tilts.items():
             index = self._posterior.argument_tail_index(j, rows_left_out)
             if tilt is None or index <= 2:
-                grows = self._grows(at, j)
-                has_mean = has_mean & ~(grows & (index <= 1))
-                diverges = diverges | (grows & (index <= 2))
-                is_unknown = is_unknown | grows
-        if not is_unknown.any():
+                doubtful.append((index, self._grows(at, j)))
+        if not doubtful:
             return None
-        return Tails(np.asarray(has_mean), np.select([diverges, is_unknown], [np.inf, np.nan], 0.0))
+        indices = np.min([np.where(grows, index, np.inf) for index, grows in doubtful], axis=0)
+        is_doubtful = np.any([grows for _, grows in doubtful], axis=0)
+        return Tails(has_mean=indices > 1, excess_sd=np.select([indices <= 2, is_doubtful], [np.inf, np.nan], 0.0))
 
-    def _grows(self, at: Callable[[Array], Gaussian], j: int) -> Array:
+    def _grows(self, at: Callable[[Array], Gaussian], j: int) -> NDArray[np.bool_]:
         """Whether each entry's sd grows in step with the j-th argument, once that is far above the data's scale."""
         unknown = self._unknowns[j]
         typical = math.log(self._posterior.likelihood.typical(unknown.path))

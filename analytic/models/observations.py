@@ -4,23 +4,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytic.inputs import Array, InputError, finite, row_noise, rows, targets
+from analytic.inputs import Array, InputError, row_noise, rows, targets
 from analytic.setups import Setup
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Observations(Setup):
-    """Inputs, targets, and each row's noise sd, or an empty array where the model's noise applies."""
+    """Some rows of data.
+
+    Parameters
+    ----------
+    x
+        The inputs, one row each. A 1-D array is one column.
+    y
+        A target for each row.
+    noise_sd
+        Each row's noise sd, or an empty array where the model's own noise applies.
+    """
 
     x: Array
     y: Array
     noise_sd: Array
 
     def __post_init__(self) -> None:
-        self._settle("x", rows, max_ndim=2)
-        self._settle("y", lambda y, _: targets(y, len(self.x)), max_ndim=1)
-        has_noise = np.size(self.noise_sd) > 0
-        self._settle("noise_sd", lambda v, n: row_noise(v, len(self.x)) if has_noise else finite(v, n), max_ndim=1)
+        x = rows(self.x)
+        noise_sd = row_noise(self.noise_sd, len(x)) if np.size(self.noise_sd) else np.empty(0)
+        for name, value in (("x", x), ("y", targets(self.y, len(x))), ("noise_sd", noise_sd)):
+            own = value.copy()
+            own.flags.writeable = False
+            object.__setattr__(self, name, own)
 
     def after(self, earlier: "Observations | None") -> "Observations":
         """These rows, following the ``earlier`` ones."""
@@ -29,8 +41,13 @@ class Observations(Setup):
         earlier.require_same_inputs(self.x)
         if bool(earlier.noise_sd.size) != bool(self.noise_sd.size):
             raise InputError("Give noise_sd with every batch of rows, or with none.")
-        return Observations(**{k: np.concatenate([v, getattr(self, k)]) for k, v in earlier.arguments().items()})
+        return Observations(
+            x=np.concatenate([earlier.x, self.x]),
+            y=np.concatenate([earlier.y, self.y]),
+            noise_sd=np.concatenate([earlier.noise_sd, self.noise_sd]),
+        )
 
     def require_same_inputs(self, x: Array) -> None:
+        """Raise ``InputError`` unless ``x`` has as many columns as these rows."""
         if x.shape[1] != self.x.shape[1]:
             raise InputError(f"x has {x.shape[1]} columns, but the model was conditioned on {self.x.shape[1]}.")

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from analytic.bases import Basis
+from analytic.distributions.base import checked_probability
 from analytic.distributions.covariances import Diagonal, Factored, InverseFactored
 from analytic.distributions.elliptical import Gaussian, StudentT
-from analytic.inputs import ImproperError, InputError, data, finite, positive
+from analytic.inputs import EPSILON, ImproperError, InputError, SciPyDistribution, data, finite, positive
 from analytic.models.belief import Estimate, ParameterDistribution
 from analytic.models.weight_space import WeightSpaceModel
 from analytic.solvers.summaries import Summary
@@ -19,10 +20,38 @@ from analytic.solvers.summaries import Summary
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class UnknownNoiseModel(WeightSpaceModel):
-    """The normal-inverse-gamma model: σ² ~ InvGamma(shape, scale), and w given σ² ~ N(prior_mean, σ²V₀).
+    """y = φ(x)ᵀw + ε, with ε ~ N(0, σ²), w given σ² ~ N(m₀, σ²V₀), and σ² ~ InvGamma(a, b).
 
-    ``prior_sd`` and ``prior_cov`` state V₀, so they are in units of σ, as is any ``noise_sd`` passed to a
-    method. ``scale=0`` is the improper prior (σ²)^(−shape − 1).
+    V₀ is in units of σ², and any ``noise_sd`` passed to a method is a multiple of σ.
+
+    Parameters
+    ----------
+    basis
+        φ.
+    prior_mean
+        m₀: one number, or one for each weight.
+    prior_sd
+        The root of a diagonal V₀: one number, or one for each weight. ``inf`` makes a weight's prior flat.
+    prior_cov
+        V₀, in place of ``prior_sd``.
+    prior_precision_factor
+        In place of either, an upper-triangular R with RᵀR = V₀⁻¹. A posterior takes this form.
+    shape
+        a.
+    scale
+        b. Zero gives the improper prior (σ²)^(−a − 1).
+
+    Raises
+    ------
+    InputError
+        Unless V₀ is given in exactly one form and is positive definite, and b is not negative.
+
+    Examples
+    --------
+    >>> from analytic import UnknownNoiseModel, bases
+    >>> posterior = UnknownNoiseModel.flat(basis=bases.Identity()).condition([0, 1, 2, 3, 4], [1, 3, 4, 8, 9])
+    >>> posterior.weights.mean.round(6), posterior.weights.df
+    (array([0.8, 2.1]), 3.0)
     """
 
     formula = "\n".join(
@@ -46,13 +75,21 @@ class UnknownNoiseModel(WeightSpaceModel):
 
     @classmethod
     def flat(cls, *, basis: Basis, on: Literal["log_sd", "sd"] = "log_sd") -> Self:
-        """Flat in the weights and in log σ, which gives least squares' intervals; or flat in σ itself."""
+        """The improper prior that is flat in the weights.
+
+        Parameters
+        ----------
+        basis
+            φ.
+        on
+            What else it is flat in: "log_sd", which gives least squares' intervals, or "sd".
+        """
         if on not in ("log_sd", "sd"):
             raise InputError(f'on must be "log_sd" or "sd", but got {on!r}.')
         return cls(basis=basis, prior_sd=np.inf, shape=0.0 if on == "log_sd" else -0.5, scale=0.0)
 
     @property
-    def noise_variance(self) -> Any:
+    def noise_variance(self) -> SciPyDistribution:
         """Distribution of σ², as a frozen SciPy inverse gamma."""
         from scipy import stats
 
@@ -60,24 +97,46 @@ class UnknownNoiseModel(WeightSpaceModel):
         return stats.invgamma(self.shape, scale=self.scale)
 
     def noise_sd_summary(self, probability: float = 0.95) -> tuple[float, float, float, float]:
-        """The mean and sd of σ, infinite where they do not exist, and the ends of its central interval."""
+        """The distribution of σ in brief.
+
+        Parameters
+        ----------
+        probability
+            The mass inside the central interval.
+
+        Returns
+        -------
+        mean, sd, lower, upper : float
+            A moment that diverges is infinite.
+
+        Raises
+        ------
+        ImproperError
+            Under an improper prior.
+        """
         self._require_proper_noise()
         mean = np.sqrt(self.scale) / special.poch(self.shape - 0.5, 0.5) if self.shape > 0.5 else np.inf
         sd = np.sqrt(self.scale / (self.shape - 1) - mean**2) if self.shape > 1 else np.inf
-        lower, upper = np.sqrt(
-            self.scale / special.gammaincinv(self.shape, [(1 + probability) / 2, (1 - probability) / 2])
-        )
+        tail = (1 - checked_probability(probability)) / 2
+        with np.errstate(divide="ignore", over="ignore"):  # A vague prior's quantiles lie beyond the floats.
+            lower, upper = np.sqrt(self.scale / special.gammaincinv(self.shape, [1 - tail, tail]))
         return float(mean), float(sd), float(lower), float(upper)
 
     @property
     def weights(self) -> StudentT:
         """Distribution of w, with σ² integrated out."""
-        mean, factor = self._belief()
+        mean, factor = self._mean_and_factor()
         return StudentT(df=2 * self.shape, mean=mean, scale=InverseFactored(factor / self._typical_sd))
 
     def weights_given(self, noise_variance: float) -> Gaussian:
-        """Distribution of w at one value of σ²."""
-        mean, factor = self._belief()
+        """Distribution of w at one value of σ²: N(m, σ²V).
+
+        Parameters
+        ----------
+        noise_variance
+            σ².
+        """
+        mean, factor = self._mean_and_factor()
         return Gaussian(mean=mean, cov=InverseFactored(factor / np.sqrt(positive(noise_variance, "σ²"))))
 
     @property
@@ -97,13 +156,13 @@ class UnknownNoiseModel(WeightSpaceModel):
 
     def condition_on(self, summary: Summary) -> Self:
         update = self._update(summary, 1.0)
-        shape, scale = self.shape + update.freedom / 2, self.scale + update.misfit / 2
+        shape, scale = self.shape + update.degrees_of_freedom / 2, self.scale + update.misfit / 2
         if shape <= 0:
             raise ImproperError(
                 f"The posterior is improper: {summary.count} rows leave nothing to learn the noise from after "
                 f"{len(update.mean)} weights. Add rows, drop columns, or give a proper prior."
             )
-        rounding = 8 * np.finfo(np.float64).eps * np.linalg.norm(summary.triangle[:, -1])
+        rounding = 8 * EPSILON * np.linalg.norm(summary.triangle[:, -1])
         if self.scale == 0 and np.sqrt(update.misfit) <= rounding:
             raise ImproperError(
                 "The posterior is improper: the basis fits y exactly, so the noise collapses to zero under "
@@ -112,7 +171,13 @@ class UnknownNoiseModel(WeightSpaceModel):
         return self._after(update, shape=shape, scale=scale)
 
     def function(self, x: ArrayLike) -> StudentT:
-        """Distribution of the noise-free function at ``x``: a t with 2a degrees of freedom."""
+        """Distribution of the noise-free function: a t with 2a degrees of freedom and scale (b/a)ΦVΦᵀ.
+
+        Parameters
+        ----------
+        x
+            The inputs, one row each. A 1-D array is one column.
+        """
         mean, factor = self._project(x)
         return StudentT(df=2 * self.shape, mean=mean, scale=Factored(factor * self._typical_sd))
 
@@ -126,7 +191,7 @@ class UnknownNoiseModel(WeightSpaceModel):
                 "Give a finite prior_sd, and a positive shape and scale."
             )
         update = self._update(self.summarize(x, y, noise_sd=noise_sd), 1.0)
-        shape, scale = self.shape + update.freedom / 2, self.scale + update.misfit / 2
+        shape, scale = self.shape + update.degrees_of_freedom / 2, self.scale + update.misfit / 2
         before = special.gammaln(self.shape) - self.shape * np.log(self.scale)
         return float(update.log_volume + special.gammaln(shape) - shape * np.log(scale) - before)
 
@@ -136,9 +201,9 @@ class UnknownNoiseModel(WeightSpaceModel):
         shape = posterior.shape - 0.5
         if shape <= 0:
             raise ImproperError("With a row left out, too few remain to learn the noise from.")
-        residual, inflation = self._deletions(x, y, noise, posterior)
+        residual, inflation = self._left_out(x, y, noise, posterior)
         scale = posterior.scale - (residual / noise) ** 2 / inflation / 2
-        scale = np.maximum(scale, np.finfo(np.float64).eps * posterior.scale)
+        scale = np.maximum(scale, EPSILON * posterior.scale)
         spread = Diagonal(noise * np.sqrt(inflation * scale / shape))
         return StudentT(df=2 * shape, mean=y - residual, scale=spread)
 

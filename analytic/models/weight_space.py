@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +15,14 @@ from analytic.distributions import Distribution
 from analytic.distributions.covariances import Dense
 from analytic.inputs import Array, ImproperError, InputError, SingularError, finite, floats
 from analytic.models.base import Model
-from analytic.models.belief import Estimate, estimates_of
+from analytic.models.belief import Estimate, Kind, estimates_of
 from analytic.setups import require
 from analytic.solvers.summaries import Summary, stacked, summarize
 
 _PRIOR_FORMS = ("prior_sd", "prior_cov", "prior_precision_factor")
 _SINGULAR = 2e-14  # The reciprocal condition number, after scaling columns, at which no digit is left.
+_BLOCK_ROWS = 1 << 14  # Bounds the design matrix that is held at once.
+_REFIT_BELOW = 1e-6  # A value of 1 − leverage that has lost too many of its digits.
 
 
 class Update(NamedTuple):
@@ -30,13 +32,13 @@ class Update(NamedTuple):
     precision_factor: Array
     misfit: float
     """The squared residual of the data and the prior together."""
-    freedom: int
+    degrees_of_freedom: int
     """Rows less flat weights."""
     log_volume: float
     """log p(y) = log_volume − misfit/2, where flat weights have density one."""
 
 
-class Deletions(NamedTuple):
+class LeftOut(NamedTuple):
     """What becomes of each row's prediction when that row is left out."""
 
     residual: Array
@@ -46,13 +48,12 @@ class Deletions(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class WeightSpaceModel(Model):
-    """f(x) = φ(x)ᵀw with a Gaussian prior on w, stated in one of three forms.
+    """f(x) = φ(x)ᵀw with a Gaussian prior on w, whose spread is stated in exactly one of three forms.
 
-    ``prior_sd`` is a number or one for each weight, with ``inf`` for flat. ``prior_cov`` is a matrix.
-    ``prior_precision_factor`` is an upper-triangular R with RᵀR the precision: the form a posterior takes.
+    ``LinearModel`` describes the arguments.
     """
 
-    kind = "linear"
+    kind: ClassVar[Kind] = "linear"
     basis: Basis
     prior_mean: ArrayLike = 0.0
     prior_sd: ArrayLike | None = None
@@ -61,7 +62,7 @@ class WeightSpaceModel(Model):
 
     def __post_init__(self) -> None:
         require(self.basis, Basis, "basis", "bases.Identity()")
-        forms = [name for name in _PRIOR_FORMS if getattr(self, name) is not None]
+        forms = [name for name, value in self._spreads.items() if value is not None]
         if len(forms) != 1:
             raise InputError(f"Give exactly one of prior_sd and prior_cov, but got {forms or 'neither'}.")
         self._settle("prior_mean", finite, max_ndim=1)
@@ -70,8 +71,14 @@ class WeightSpaceModel(Model):
         else:
             self._settle(forms[0], _covariance if self.prior_cov is not None else _upper_triangle, max_ndim=2)
 
-    def replace(self, **changes: Any) -> Self:
-        """A copy with some arguments changed. A prior given in one form replaces one in another."""
+    def replace(self, **changes: object) -> Self:
+        """A copy with some arguments changed.
+
+        Parameters
+        ----------
+        **changes
+            The new arguments. A prior given in one form replaces one in another.
+        """
         restated = dict.fromkeys(_PRIOR_FORMS) if changes.keys() & _PRIOR_FORMS else {}
         return super().replace(**restated | changes)
 
@@ -88,26 +95,73 @@ class WeightSpaceModel(Model):
 
     @abstractmethod
     def condition_on(self, summary: Summary) -> Self:
-        """The model that results from seeing the rows behind ``summary``."""
+        """The model that results from seeing some summarised rows.
+
+        Parameters
+        ----------
+        summary
+            From ``summarize``, or a sum of such.
+
+        Raises
+        ------
+        InputError
+            If the summary is of another basis. Otherwise as for ``condition``.
+        """
 
     def summarize(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Summary:
-        """A small, mergeable stand-in for these rows, for ``condition_on``."""
+        """A small, mergeable stand-in for some rows, for ``condition_on``.
+
+        Parameters
+        ----------
+        x
+            The inputs, one row each. They may be a Dask array.
+        y
+            A target for each row.
+        noise_sd
+            σ for these rows, in place of the model's own: one number, or one for each row.
+
+        Returns
+        -------
+        Summary
+            Its size depends only on the number of weights.
+        """
         return summarize(self.basis, x, y, noise_sd)
 
     def condition(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Self:
         return self.condition_on(self.summarize(x, y, noise_sd=noise_sd))
 
     def condition_chunks(self, chunks: Iterable[tuple[ArrayLike, ...]]) -> Self:
-        """Condition on a stream of ``(x, y)`` or ``(x, y, noise_sd)``, holding one chunk at a time."""
+        """Condition on a stream of rows, holding one chunk at a time.
+
+        Parameters
+        ----------
+        chunks
+            Each is ``(x, y)`` or ``(x, y, noise_sd)``.
+        """
         total = sum(summarize(self.basis, *chunk) for chunk in chunks)
         return self.condition_on(total) if isinstance(total, Summary) else self
 
     def prior_rows(self, size: int) -> Array:
-        """The prior as pseudo-observations: an upper triangle [R, Rm], with a zero row for a flat weight."""
-        for name in ("prior_mean", *_PRIOR_FORMS):
-            value = getattr(self, name)
-            if isinstance(value, np.ndarray) and len(value) != size:
-                raise InputError(f"{name} is for {len(value)} weights, but the basis gives {size} on this x.")
+        """The prior as pseudo-observations.
+
+        Parameters
+        ----------
+        size
+            The number of weights.
+
+        Returns
+        -------
+        ndarray
+            The upper triangle [R, Rm₀], where RᵀR is the precision. A flat weight has a row of zeros.
+
+        Raises
+        ------
+        InputError
+            If the prior is for another number of weights.
+        """
+        for name, stated in self._stated_sizes.items():
+            if stated != size:
+                raise InputError(f"{name} is for {stated} weights, but the basis gives {size} on this x.")
         triangle = np.zeros((size + 1, size + 1))
         if self.prior_sd is not None:
             np.fill_diagonal(triangle[:-1, :-1], 1 / np.asarray(self.prior_sd))
@@ -122,7 +176,19 @@ class WeightSpaceModel(Model):
 
     @property
     def has_flat_weights(self) -> bool:
+        """Whether some weight's prior is flat, and so improper."""
         return self.prior_sd is not None and bool(np.isinf(self.prior_sd).any())
+
+    @property
+    def _spreads(self) -> dict[str, ArrayLike | None]:
+        forms = self.prior_sd, self.prior_cov, self.prior_precision_factor
+        return dict(zip(_PRIOR_FORMS, forms, strict=True))
+
+    @property
+    def _stated_sizes(self) -> dict[str, int]:
+        """The number of weights that each array in the prior is for."""
+        prior = {"prior_mean": self.prior_mean} | self._spreads
+        return {name: len(value) for name, value in prior.items() if isinstance(value, np.ndarray)}
 
     def _update(self, summary: Summary, noise_sd: float) -> Update:
         if summary.basis is not self.basis and summary.basis != self.basis:
@@ -142,7 +208,7 @@ class WeightSpaceModel(Model):
             mean=lapack.dtrtrs(factor, joint[:-1, -1])[0],
             precision_factor=factor * np.sign(factor.diagonal())[:, None],
             misfit=float(joint[-1, -1] ** 2),
-            freedom=freedom,
+            degrees_of_freedom=freedom,
             log_volume=float(log_volume - freedom * np.log(2 * np.pi) / 2),
         )
 
@@ -163,33 +229,32 @@ class WeightSpaceModel(Model):
         )
         raise ImproperError(f"The posterior is improper under a flat prior: {cause}, or give a finite prior_sd.")
 
-    def _belief(self, size: int | None = None) -> tuple[Array, Array]:
+    def _mean_and_factor(self, size: int | None = None) -> tuple[Array, Array]:
         """The weights' mean and precision factor. A prior that leaves their number open gets one input."""
         if self.has_flat_weights:
             raise ImproperError("A flat prior is improper, so it predicts nothing. Condition on data first.")
         if size is None:
-            sized = [v for name in ("prior_mean", *_PRIOR_FORMS) if isinstance(v := getattr(self, name), np.ndarray)]
-            size = len(sized[0]) if sized else len(self.basis.names(["x"]))
+            size = next(iter(self._stated_sizes.values()), None) or len(self.basis.names(["x"]))
         factor = self.prior_rows(size)[:-1, :-1]
         return np.asarray(self.prior_mean) * np.ones(size), factor
 
     def _project(self, x: ArrayLike) -> tuple[Array, Array]:
         """The mean of f at ``x``, and F with FFᵀ = ΦSΦᵀ."""
         design = self.basis(x)
-        mean, factor = self._belief(design.shape[1])
+        mean, factor = self._mean_and_factor(design.shape[1])
         return design @ mean, linalg.solve_triangular(factor, design.T, trans="T", check_finite=False).T
 
-    def _deletions(self, x: Array, y: Array, noise: Array, posterior: Self) -> Deletions:
+    def _left_out(self, x: Array, y: Array, noise: Array, posterior: Self) -> LeftOut:
         """Leave-one-out residuals from the leverages h: r/(1 − h), with variance σ²/(1 − h)."""
-        residual, spare = np.empty(len(y)), np.empty(len(y))
-        for start in range(0, len(y), 1 << 14):
-            part = slice(start, start + (1 << 14))
+        residual, unexplained = np.empty(len(y)), np.empty(len(y))
+        for start in range(0, len(y), _BLOCK_ROWS):
+            part = slice(start, start + _BLOCK_ROWS)
             fitted, factor = posterior._project(x[part])
             residual[part] = y[part] - fitted
-            spare[part] = 1 - np.einsum("ij,ij->i", factor, factor) / noise[part] ** 2
+            unexplained[part] = 1 - np.einsum("ij,ij->i", factor, factor) / noise[part] ** 2
         # Where 1 − h has lost its digits, which is on fewer rows than there are weights, refit.
-        is_lone = spare < 1e-6
-        inflation = 1 / np.where(is_lone, 1.0, spare)
+        is_lone = unexplained < _REFIT_BELOW
+        inflation = 1 / np.where(is_lone, 1.0, unexplained)
         residual *= inflation
         if is_lone.any():
             lone = np.flatnonzero(is_lone)
@@ -203,7 +268,7 @@ class WeightSpaceModel(Model):
                     continue
                 fitted, factor = self._after(update)._project(x[[row]])
                 residual[row], inflation[row] = y[row] - fitted[0], 1 + (factor**2).sum() / noise[row] ** 2
-        return Deletions(residual, inflation)
+        return LeftOut(residual, inflation)
 
     def _after(self, update: Update, **changes: float) -> Self:
         return self.replace(prior_mean=update.mean, prior_precision_factor=update.precision_factor, **changes)

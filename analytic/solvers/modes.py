@@ -29,7 +29,7 @@ _PATIENCE = 4  # Climbs in a row that find nothing new, after which the unpromis
 _ROUNDS = 4  # Of lines through the best mode, if each finds a better one.
 _PEAKS_IN_GRID = 3  # Of each variable's line.
 _SAME_MODE = 3.0  # In sds.
-_MAX_UNFOUND = 1e-3  # The share of the mass that may be left to modes beyond the last one climbed.
+_MAX_UNFOUND = 2e-3  # The share of the mass that may be left to modes beyond the last one climbed.
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,8 @@ class Search:
     def __init__(self, log_density: LogDensity, scans: Sequence[Scan]) -> None:
         self._log_density, self._scans = log_density, scans
         self.modes: list[Mode] = []
+        self.unfound = 0.0
+        """Roughly the share of the mass in modes beyond the last one climbed."""
         self.points, self.log_masses = np.empty((0, len(scans))), np.empty(0)
 
         typical = np.array([scan.typical for scan in scans])
@@ -173,9 +175,15 @@ class Search:
         return scale
 
     def _refuse_if_modes_go_on(self) -> None:
-        """If the lighter half of the modes found still matters, so do those that were not reached."""
+        """If the lighter half of the modes found still matters, so do those that were not reached.
+
+        A period's k-th alias has a mass of about 1/k² or, under a wider prior, rather more. What lies beyond the
+        last one is then one or two times the lighter half.
+        """
         shares = special.softmax([mode.log_mass for mode in self.modes])
-        if len(shares) > MAX_CLIMBS // 10 and shares[len(shares) // 2 :].sum() > _MAX_UNFOUND:
+        if len(shares) > MAX_CLIMBS // 10:
+            self.unfound = 2 * float(shares[len(shares) // 2 :].sum())
+        if self.unfound > _MAX_UNFOUND:
             raise InputError(
                 f"The hyperparameters' posterior is spread over more than {len(shares)} modes, so it cannot be "
                 "integrated. Narrow the priors; for a period, keep it away from values shorter than the rows' spacing."

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analytic.inputs import Array
 from analytic.solvers.modes import MAX_CLIMBS, NEGLIGIBLE
@@ -59,10 +60,10 @@ def frequencies_to_try(x: Array, residuals: Array, log_prior: LogPrior, step: fl
         # Those that the grid lacks get a neighbour on each side, which shows how steep they are.
         found.append(np.add.outer(np.union1d(aliases, fundamentals), step * np.arange(-1, 2)).ravel())
     on_grid = np.unique(np.rint(np.concatenate(found) / step))
-    return step * on_grid[on_grid > 0]
+    return np.asarray(step * on_grid[on_grid > 0])
 
 
-def _heaviest(log_masses: Array, most: int) -> Array:
+def _heaviest(log_masses: Array, most: int) -> NDArray[np.intp]:
     """The indices of the heaviest entries, in order, less the negligible ones."""
     order = np.argsort(-log_masses)[:most]
     return np.asarray(order[log_masses[order] > log_masses.max(initial=-np.inf) - NEGLIGIBLE])

@@ -42,9 +42,12 @@ class Quadrature:
     log_integral
         The log of the density's integral.
     error
-        How much that changes when a step is doubled: far more than the error that remains.
+        How much that changes when a step is doubled: far more than the error that remains. Where the modes never
+        end, it is at least the mass of those left out.
     mode
         Where the density is highest.
+    indices, on_edge
+        Each node's position in the lattice, and whether it borders on ground not covered.
     """
 
     nodes: Array
@@ -166,7 +169,7 @@ def integrate(log_density: LogDensity, scans: Sequence[Scan], tilts: Sequence[Ar
         if not coarse:
             coarse = _coarse_axes(found, all_tilts[1:], _MOMENT_TOLERANCE)
             if not coarse or len(found.nodes) * 2 ** len(coarse) > _MAX_NODES_FOR_MOMENTS:
-                return found
+                return replace(found, error=max(found.error, search.unfound))
         lattice.halve(coarse)
 
 
