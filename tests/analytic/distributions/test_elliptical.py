@@ -9,6 +9,22 @@ from analytic import Gaussian, InputError, LinearModel, SingularError, StudentT,
 from analytic.distributions.covariances import Factored
 
 
+def test_distributions_match_scipy(rng):
+    root, mean, points = rng.normal(size=(3, 3)), rng.normal(size=3), rng.normal(size=(5, 3))
+    for ours, theirs in [
+        (Gaussian(mean=mean, cov=root @ root.T), stats.multivariate_normal(mean, root @ root.T)),
+        (StudentT(df=9, mean=mean, scale=root @ root.T), stats.multivariate_t(mean, root @ root.T, df=9)),
+    ]:
+        assert_allclose(ours.logpdf(points), theirs.logpdf(points))
+        assert_allclose(np.cov(ours.sample(200_000, rng).T), ours.cov, atol=0.05)
+        assert_allclose(ours.marginal_cdf(ours.interval(0.9)[1]), 0.95)
+
+
+def test_draws_from_a_singular_covariance_stay_in_its_range(rng):
+    draws = Gaussian(mean=[0, 0], cov=[[1, 2], [2, 4]]).sample(100, rng)
+    assert_allclose(draws[:, 1], 2 * draws[:, 0])
+
+
 @given(seed=st.integers(0, 2**32), size=st.integers(1, 7), rank=st.integers(1, 7), factored=st.booleans())
 def test_the_density_within_the_range_is_scipys(seed, size, rank, factored):
     rng = np.random.default_rng(seed)

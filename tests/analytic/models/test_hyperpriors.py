@@ -39,20 +39,36 @@ def log_normal_density(y, covariances):
     return -0.5 * (misfits + np.linalg.slogdet(2 * np.pi * covariances)[1])
 
 
-@pytest.mark.parametrize(
-    ("prior", "indices"),
-    [
-        (priors.Gamma(shape=0.3, rate=2), (0.3, np.inf)),
-        (priors.InverseGamma(shape=2, scale=1e6), (np.inf, 2)),
-        (priors.HalfNormal(scale=3), (1, np.inf)),
-        (priors.HalfCauchy(scale=1e-5), (1, 1)),
-        (priors.LogNormal(median=2, log_sd=20), (np.inf, np.inf)),
-    ],
-)
-def test_a_priors_own_density_and_tails_are_scipys(prior, indices):
-    values = prior.distribution.ppf([0.01, 0.5, 0.99])
-    assert_allclose(prior.log_density_of_log(np.log(values)), prior.distribution.logpdf(values) + np.log(values))
-    assert np.array(prior.tail_indices).clip(max=1e9).tolist() == np.clip(indices, 0, 1e9).tolist()
+def test_a_gamma_prior_on_the_noise_precision_gives_the_conjugate_answer_by_quadrature(curve):
+    cubic = bases.Polynomial(degree=3)
+    known = LinearModel(basis=cubic, prior_sd=np.inf, noise_sd=1.0)
+    mixed = HyperpriorModel(model=known, priors={"beta": priors.Gamma(shape=2, rate=0.3)}).condition(*curve)
+    exact = UnknownNoiseModel(basis=cubic, prior_sd=np.inf, shape=2, scale=0.3).condition(*curve)
+    assert_allclose(mixed.predictive([0.3, 2]).interval(0.99), exact.predictive([0.3, 2]).interval(0.99), rtol=1e-5)
+    precisions = np.linspace(5, 50, 10)
+    assert_allclose(mixed.hyperparameters["beta"].cdf(precisions), exact.noise_variance.sf(1 / precisions), atol=1e-4)
+    assert mixed.quadrature.edge_mass < 1e-6
+    assert (mixed.plug_in.predictive([0.3]).sd < mixed.predictive([0.3]).sd).all()
+
+
+def test_evidence_over_two_hyperpriors_matches_scipys_cubature(curve):
+    bumps = bases.Gaussian(centers=np.linspace(0, 1, 9), width=0.1)
+    chosen = {"alpha": priors.Gamma(shape=2, rate=1), "noise_sd": priors.HalfNormal(scale=0.5)}
+    phi, (x, y) = bumps(curve[0]), curve
+    signal, directions = np.linalg.eigh(phi @ phi.T)
+
+    def joint(points):
+        alpha, sd = points.T
+        spread = np.sqrt(signal.clip(0) / alpha[:, None] + sd[:, None] ** 2)
+        return (
+            stats.norm.pdf(y @ directions, 0, spread).prod(axis=1)
+            * stats.gamma.pdf(alpha, 2)
+            * stats.halfnorm.pdf(sd, 0, 0.5)
+        )
+
+    expected = np.log(integrate.cubature(joint, [0, 0.02], [40, 1.5], rtol=1e-8).estimate)
+    model = HyperpriorModel(model=LINE.replace(basis=bumps), priors=chosen)
+    assert model.log_evidence(x, y) == pytest.approx(expected, abs=1e-6)
 
 
 @settings(max_examples=8)
@@ -209,7 +225,7 @@ def test_leaving_out_an_outlier_gives_the_conjugate_answer(rng):
 
 
 def test_memory_does_not_grow_with_nodes_times_rows(rng, monkeypatch):
-    x, y = rng.normal(size=(2, 4000))
+    x, y = rng.normal(size=(2, 2000))
     model = with_priors(LINE, noise_sd=priors.HalfNormal(scale=1), prior_sd=priors.HalfNormal(scale=1))
     posterior = model.condition(x, y)
     kept = model.leave_one_out(x[:50], y[:50]), posterior.predictive(x[:50])

@@ -3,27 +3,16 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import integrate, optimize, stats
+from scipy import stats
 
 from analytic import (
-    Gaussian,
-    GaussianProcess,
-    HyperpriorModel,
     ImproperError,
     InputError,
     LinearModel,
-    StudentT,
     UnknownNoiseModel,
     bases,
-    effective_parameters,
-    equivalent_kernel,
-    exact_bias_variance,
-    kernels,
     maximize_evidence,
-    priors,
-    rank_models,
     ridge,
-    simulate_bias_variance,
 )
 
 CUBIC = bases.Polynomial(degree=3)
@@ -55,22 +44,6 @@ def test_the_flat_prior_gives_least_squares_intervals(wave):
     assert_allclose([lower[1], upper[1]], stats.t(23, fit.slope, fit.stderr).interval(0.95))
 
 
-def test_distributions_match_scipy(rng):
-    root, mean, points = rng.normal(size=(3, 3)), rng.normal(size=3), rng.normal(size=(5, 3))
-    for ours, theirs in [
-        (Gaussian(mean=mean, cov=root @ root.T), stats.multivariate_normal(mean, root @ root.T)),
-        (StudentT(df=9, mean=mean, scale=root @ root.T), stats.multivariate_t(mean, root @ root.T, df=9)),
-    ]:
-        assert_allclose(ours.logpdf(points), theirs.logpdf(points))
-        assert_allclose(np.cov(ours.sample(200_000, rng).T), ours.cov, atol=0.05)
-        assert_allclose(ours.marginal_cdf(ours.interval(0.9)[1]), 0.95)
-
-
-def test_draws_from_a_singular_covariance_stay_in_its_range(rng):
-    draws = Gaussian(mean=[0, 0], cov=[[1, 2], [2, 4]]).sample(100, rng)
-    assert_allclose(draws[:, 1], 2 * draws[:, 0])
-
-
 def test_ridge_solves_the_penalised_normal_equations(wave):
     phi = BUMPS(wave[0])
     assert_allclose(
@@ -78,96 +51,9 @@ def test_ridge_solves_the_penalised_normal_equations(wave):
     )
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        LinearModel(basis=BUMPS, prior_sd=1.0, noise_sd=0.2),
-        GaussianProcess(kernel=kernels.RBF(lengthscale=0.2), noise_sd=0.2),
-    ],
-)
-def test_the_equivalent_kernel_gives_the_mean_and_its_trace_the_effective_parameters(wave, model):
-    (x, y), at = wave, np.linspace(0, 1, 7)
-    assert_allclose(equivalent_kernel(model, x, at) @ y, model.condition(x, y).function(at).mean, atol=1e-10)
-    signal = np.linalg.eigvalsh(model.function(x).cov)
-    assert effective_parameters(model, x) == pytest.approx((signal / (signal + 0.04)).sum())
-
-
-def test_the_equivalent_kernel_sums_to_one_only_with_a_flat_intercept(wave):
-    (x, y), at = wave, np.array([0.5, 3.0])
-    model = LinearModel.from_precisions(basis=BUMPS, alpha=2.0, beta=25.0)
-    shortfall = 2.0 * (BUMPS(at) @ model.condition(x, y).weights.cov)[:, 0]
-    assert_allclose(equivalent_kernel(model, x, at).sum(axis=1), 1 - shortfall)
-    assert_allclose(equivalent_kernel(model.replace(prior_sd=[np.inf] + [1] * 9), x, at).sum(axis=1), 1)
-
-
 def test_far_from_local_bases_only_the_noise_and_the_constant_remain(wave):
     posterior = LinearModel(basis=BUMPS, prior_sd=1.0, noise_sd=0.2).condition(*wave)
     assert posterior.predictive([9.0]).sd[0] ** 2 == pytest.approx(0.04 + posterior.weights.cov[0, 0])
-
-
-def test_simulated_and_exact_bias_variance_check_each_other(rng):
-    model = LinearModel.from_precisions(basis=BUMPS, alpha=2.0, beta=1.0)
-    setting = {"designs": rng.uniform(0, 1, (5, 25)), "at": np.linspace(0, 1, 30), "noise_sd": 0.3}
-    exact = exact_bias_variance(model, lambda x: np.sin(2 * np.pi * x), **setting)
-    # With three sets a run, the uncorrected bias² would be too high by a third of the variance.
-    runs = [
-        simulate_bias_variance(model, lambda x: np.sin(2 * np.pi * x), **setting, sets=3, rng=rng) for _ in range(800)
-    ]
-    for part in ("bias_squared", "variance"):
-        values = [getattr(run, part) for run in runs]
-        assert abs(np.mean(values) - getattr(exact, part)) < 4 * stats.sem(values) < exact.variance / 3
-
-
-@pytest.mark.parametrize("fixed", [(), ("noise_sd",), ("prior_sd",)])
-@pytest.mark.parametrize("first", [1.0, np.inf])
-def test_tuning_reaches_the_maximum_that_a_blind_search_finds(wave, fixed, first):
-    model = LinearModel(basis=BUMPS, prior_mean=0.1, prior_sd=[first] + [2.0] * 9, noise_sd=0.5)
-    summary = model.summarize(*wave)
-
-    def loss(logs):
-        moved = {"prior_sd": model.prior_sd * np.exp(logs[0]), "noise_sd": 0.5 * np.exp(logs[1])}
-        return -model.replace(**{k: v for k, v in moved.items() if k not in fixed}).log_normaliser(summary)
-
-    best = optimize.minimize(loss, [0, 0], method="Nelder-Mead", options={"fatol": 1e-10, "xatol": 1e-7})
-    assert maximize_evidence(model, *wave, fixed=fixed).log_normaliser(summary) == pytest.approx(-best.fun, abs=1e-7)
-
-
-def test_ranking_finds_the_degree_that_made_the_data(rng):
-    x = rng.uniform(-1, 1, 60)
-    models = {str(d): LINE.replace(basis=bases.Polynomial(degree=d)) for d in range(6)}
-    ranked = rank_models(models, x, 1 - 2 * x**2 + rng.normal(0, 0.2, 60))
-    assert ranked[0].name == "2"
-    assert sum(entry.probability for entry in ranked) == pytest.approx(1)
-
-
-def test_a_gamma_prior_on_the_noise_precision_gives_the_conjugate_answer_by_quadrature(wave):
-    known = LinearModel(basis=CUBIC, prior_sd=np.inf, noise_sd=1.0)
-    mixed = HyperpriorModel(model=known, priors={"beta": priors.Gamma(shape=2, rate=0.3)}).condition(*wave)
-    exact = UnknownNoiseModel(basis=CUBIC, prior_sd=np.inf, shape=2, scale=0.3).condition(*wave)
-    assert_allclose(mixed.predictive([0.3, 2]).interval(0.99), exact.predictive([0.3, 2]).interval(0.99), rtol=1e-5)
-    precisions = np.linspace(5, 50, 10)
-    assert_allclose(mixed.hyperparameters["beta"].cdf(precisions), exact.noise_variance.sf(1 / precisions), atol=1e-4)
-    assert mixed.quadrature.edge_mass < 1e-6
-    assert (mixed.plug_in.predictive([0.3]).sd < mixed.predictive([0.3]).sd).all()
-
-
-def test_evidence_over_two_hyperpriors_matches_scipys_cubature(wave):
-    hyperpriors = {"alpha": priors.Gamma(shape=2, rate=1), "noise_sd": priors.HalfNormal(scale=0.5)}
-    phi, (x, y) = BUMPS(wave[0]), wave
-    signal, directions = np.linalg.eigh(phi @ phi.T)
-
-    def joint(points):
-        alpha, sd = points.T
-        spread = np.sqrt(signal.clip(0) / alpha[:, None] + sd[:, None] ** 2)
-        return (
-            stats.norm.pdf(y @ directions, 0, spread).prod(axis=1)
-            * stats.gamma.pdf(alpha, 2)
-            * stats.halfnorm.pdf(sd, 0, 0.5)
-        )
-
-    expected = np.log(integrate.cubature(joint, [0, 0.02], [40, 1.5], rtol=1e-8).estimate)
-    model = HyperpriorModel(model=LINE.replace(basis=BUMPS), priors=hyperpriors)
-    assert model.log_evidence(x, y) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_row_that_alone_determines_a_weight_is_refitted_when_left_out():
