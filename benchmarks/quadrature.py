@@ -9,7 +9,7 @@ import sys
 import time
 
 import numpy as np
-from scipy import special
+from scipy import interpolate, special
 
 from analytic import GaussianProcess, HyperpriorModel, InputError, kernels, priors
 
@@ -96,9 +96,12 @@ KINDS = {
 def gap(model, x, y, logs, joint):
     """The larger of the errors in the log evidence and in the first hyperparameter's distribution function."""
     posterior = model.condition(x, y)
-    masses = special.softmax(special.logsumexp(joint, axis=(1, 2)))
-    cdf = next(iter(posterior.hyperparameters.values())).cdf(np.exp((logs[1:] + logs[:-1]) / 2))
-    of_cdf = np.abs(cdf - np.cumsum(masses)[:-1]).max()
+    # A peak may be only a step or two wide, which is enough for its mass and not for its shape.
+    steps, fine = np.arange(len(logs)), np.arange(0, len(logs) - 1, 1 / 8)
+    heights = special.logsumexp(joint, axis=(1, 2))
+    masses = special.softmax(interpolate.CubicSpline(steps, np.maximum(heights, heights.max() - 200))(fine))
+    cdf = next(iter(posterior.hyperparameters.values())).cdf(np.exp(np.interp(fine + 1 / 16, steps, logs)))
+    of_cdf = np.abs(cdf - np.cumsum(masses)).max()
     return abs(posterior.quadrature.log_integral - special.logsumexp(joint)), of_cdf
 
 

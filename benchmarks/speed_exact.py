@@ -42,7 +42,7 @@ def tinygp_peers():
 
     def predict(kernel, x, y, at):
         mean, variance = tinygp.GaussianProcess(kernel, x, diag=0.04).predict(y, at, return_var=True)
-        return mean, variance**0.5
+        return mean, (variance - np.finfo(float).eps ** 0.5) ** 0.5  # Less the jitter that it adds.
 
     def dense(x, y, at):
         return predict(tinygp.kernels.Matern52(distance=tinygp.kernels.distance.L2Distance()), x, y, at)
