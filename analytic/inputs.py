@@ -105,7 +105,7 @@ def targets(y: ArrayLike, count: int) -> Array:
 def row_noise(noise_sd: ArrayLike, count: int) -> Array:
     """A noise sd for each of ``count`` rows, from one number or from one for each."""
     if type(noise_sd) is float and 0 < noise_sd < np.inf:
-        return np.full(count, noise_sd)
+        return np.broadcast_to(noise_sd, count)
     array = positive(noise_sd, "noise_sd")
     if array.ndim and array.shape not in ((count,), (count, 1)):
         raise InputError(f"noise_sd has shape {array.shape} for {count} rows. Pass one number, or one a row.")

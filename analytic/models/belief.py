@@ -108,7 +108,7 @@ class Belief(Setup):
 
     @property
     def observations(self) -> Observations | None:
-        """The rows that this belief has seen, if it keeps them."""
+        """The rows that this belief has seen, if it keeps them in an argument ``observed``."""
         return None
 
     @property
@@ -117,11 +117,11 @@ class Belief(Setup):
 
         The posterior of a pair or a linear model is also a prior, so for those it is always false.
         """
-        return bool({"observed", "learned"} & self.arguments().keys())
+        return self.observations is not None
 
     def without_data(self) -> Self:
         """The prior from which this belief started, or itself unless ``has_seen_data``."""
-        return self.replace(**dict.fromkeys({"observed", "learned"} & self.arguments().keys()))
+        return self.replace(observed=None) if self.has_seen_data else self
 
 
 def estimates_of(names: Sequence[str], distribution: Distribution, probability: float) -> list[Estimate]:

@@ -5,10 +5,10 @@ t = rate × gap multiplies the state by e⁻ᵗ tᵏ/k! on the k-th superdiagona
 that the data explain, not the one that remains, so they need no process noise and invert nothing: tied
 inputs are an ordinary step of length zero.
 
-Every loop takes the sorted inputs ``x`` and two tuples with an entry for each state: its ``rates``, and the
-``readout`` h, which reads the function from the state and is 1.0 where a term's states begin. Being tuples,
-they give each size of state its own unrolled code. A row's *gain* is the state's covariance with its target,
-given the rows before it.
+Every loop takes the sorted inputs ``x``, and ``decays``, which holds e⁻ᵗ for each term and row because NumPy's
+exponential is the faster. Two tuples have an entry for each state: its ``rates``, and the ``readout`` h, which reads
+the function from the state and is 1.0 where a term's states begin. Being tuples, they give each size of state its
+own unrolled code. A row's *gain* is the state's covariance with its target, given the rows before it.
 """
 
 from collections.abc import Callable
@@ -47,12 +47,13 @@ def _scratch(size: int) -> tuple[Array, Array, Array, Array, Array]:
 
 
 @_inlined
-def _fill_step(step: Array, gap: float, rates: PerState, readout: PerState) -> None:
-    """The state's transition A across a gap, which is upper triangular."""
-    size = len(readout)
+def _fill_step(step: Array, row: int, x: Array, decays: Array, rates: PerState, readout: PerState) -> None:
+    """The state's transition A into ``row`` from the row before. It is upper triangular."""
+    size, term, gap = len(readout), -1, x[row] - x[max(row - 1, 0)]
     for i in range(size):
+        term += int(readout[i])
         t = rates[i] * gap
-        step[i, i] = np.exp(-t) if readout[i] else step[i - 1, i - 1]
+        step[i, i] = decays[term, row]
         for j in range(i + 1, size):
             step[i, j] = step[i, j - 1] * (t * ((1 - readout[j]) / (j - i)))
 
@@ -106,6 +107,7 @@ def _step_backward(step: Array, vector: Array, matrix: Array, work: Array, size:
 @_compiled
 def forward(
     x: Array,
+    decays: Array,
     y: Array,
     noise: Array,
     rates: PerState,
@@ -115,7 +117,7 @@ def forward(
     gains: Array,
     moments: Array,
 ) -> tuple[float, float]:
-    """The Kalman filter. A row with infinite noise is an input to predict at.
+    """The Kalman filter. ``noise`` has one sd for all rows, or one for each: infinite at an input to predict at.
 
     Returns yᵀK⁻¹y and log det K, or NaN if K is singular. Unless they are empty, it fills ``means`` and ``gains``
     with each row's prediction from the rows before it, and ``moments`` with the explained covariance of that
@@ -129,7 +131,7 @@ def forward(
     for i in range(size):
         rounding += SINGULAR_BELOW * readout[i] * stationary_gain[i]
     for row in range(len(x)):
-        _fill_step(step, x[row] - x[max(row - 1, 0)], rates, readout)
+        _fill_step(step, row, x, decays, rates, readout)
         _step_covariance(step, explained, work, size)
         _step_vector(step, state, size)
         _step_vector(step, gain, size)
@@ -138,7 +140,7 @@ def forward(
             state[i] += gain[i] * innovation * precision
             for j in range(size):
                 explained[i, j] += gain[i] * gain[j] * precision
-        mean, variance = 0.0, noise[row] ** 2
+        mean, variance = 0.0, noise[min(row, len(noise) - 1)] ** 2
         for i in range(size):
             unexplained = stationary_gain[i]
             for j in range(size):
@@ -198,7 +200,7 @@ def _take_in_row(
 
 @_compiled
 def backward(
-    x: Array, innovations: Array, precisions: Array, gains: Array, rates: PerState, readout: PerState
+    x: Array, decays: Array, innovations: Array, precisions: Array, gains: Array, rates: PerState, readout: PerState
 ) -> tuple[Array, Array, Array]:
     """The Bryson-Frazier smoother.
 
@@ -209,7 +211,7 @@ def backward(
     alpha, diagonal, shift = np.empty(count), np.empty(count), np.zeros(count)
     for row in range(count - 1, -1, -1):
         gain = gains[row]
-        _fill_step(step, x[min(row + 1, count - 1)] - x[row], rates, readout)
+        _fill_step(step, min(row + 1, count - 1), x, decays, rates, readout)
         _step_backward(step, score, information, work, size)
         alpha[row], diagonal[row] = _take_in_row(
             score, information, work, gain, innovations[row], precisions[row], readout
@@ -221,7 +223,14 @@ def backward(
 
 @_compiled
 def gradient(
-    x: Array, innovations: Array, precisions: Array, gains: Array, moments: Array, rates: PerState, readout: PerState
+    x: Array,
+    decays: Array,
+    innovations: Array,
+    precisions: Array,
+    gains: Array,
+    moments: Array,
+    rates: PerState,
+    readout: PerState,
 ) -> tuple[Array, Array, Array]:
     """The log evidence's derivatives: the smoother is the filter's adjoint, so one backward pass gives them all.
 
@@ -233,7 +242,7 @@ def gradient(
     step, information, work, score, _ = _scratch(size)
     of_gain, of_rates, of_noise = np.zeros(size), np.zeros(size), np.empty(count)
     for row in range(count - 1, -1, -1):
-        _fill_step(step, x[min(row + 1, count - 1)] - x[row], rates, readout)
+        _fill_step(step, min(row + 1, count - 1), x, decays, rates, readout)
         _step_backward(step, score, information, work, size)
         alpha, diagonal = _take_in_row(score, information, work, gains[row], innovations[row], precisions[row], readout)
         of_noise[row] = (alpha * alpha - diagonal) / 2
@@ -291,6 +300,7 @@ def _regress(predicted: Array, cross: Array, filtered: Array, stationary: Array,
 @_compiled
 def covariances(
     x: Array,
+    decays: Array,
     precisions: Array,
     gains: Array,
     moments: Array,
@@ -320,7 +330,7 @@ def covariances(
                 filtered[i, j] = stationary[i, j] - (moments[row, i, j] + learned)
                 predicted[i, j] = stationary[i, j] - moments[following, i, j]
         if following > row:
-            _fill_step(step, x[following] - x[row], rates, readout)
+            _fill_step(step, following, x, decays, rates, readout)
             _multiply(step, filtered, cross, size)
             _regress(predicted, cross, filtered, stationary, size)
         _multiply(smoothed, cross, work, size)
@@ -343,11 +353,11 @@ def covariances(
 
 
 @_compiled
-def steps(x: Array, rates: PerState, readout: PerState) -> Array:
+def steps(x: Array, decays: Array, rates: PerState, readout: PerState) -> Array:
     """The state's transition into each row; the first row starts afresh."""
     result = np.zeros((len(x), len(readout), len(readout)))
     for row in range(1, len(x)):
-        _fill_step(result[row], x[row] - x[row - 1], rates, readout)
+        _fill_step(result[row], row, x, decays, rates, readout)
     return result
 
 

@@ -36,6 +36,11 @@ class _Rows(NamedTuple):
     noise: Array
 
 
+def _plain(array: Array) -> Array:
+    """Contiguous and writable. Numba would compile its loops again for any other kind of array."""
+    return np.require(array, requirements=("C", "W"))
+
+
 def _terms(kernel: Kernel, path: str = "") -> list[_Term] | None:
     """``None`` if some term has no Markov form. A subclass may compute anything, so it has none."""
     if type(kernel) is Sum:
@@ -84,6 +89,15 @@ class _Process:
             covariance[states, states] = term.amplitude**2 * _unit_covariance(term.states)
         return covariance
 
+    def decays(self, x: Array) -> Array:
+        """exp(−rate × gap), for each term and for the gap before each of the sorted inputs ``x``."""
+        decays = np.empty((len(self.terms), len(x)))
+        decays[:, :1] = 0.0
+        for term, exponents in zip(self.terms, decays, strict=True):
+            np.subtract(x[:-1], x[1:], out=exponents[1:])
+            exponents *= term.rate
+        return np.exp(decays, out=decays)
+
     def layout(self) -> Iterator[tuple[_Term, slice]]:
         """Each term, and where its states are."""
         first = 0
@@ -101,8 +115,12 @@ class _Filtered:
         count, size = len(rows.x), len(process.readout)
         self.means, self.gains = np.empty(count * predictions), np.empty((count * predictions, size))
         self.moments = np.empty((count * moments, size, size + 1))
+        self.line = rows.x, process.decays(rows.x)
+        """The first two arguments of every loop."""
+        noise = _plain(rows.noise[:1] if rows.noise.strides == (0,) else rows.noise)
+        kept = self.means, self.gains, self.moments
         self.misfit, self.log_det = kalman.forward(
-            *rows, process.rates, process.readout, process.stationary_gain, self.means, self.gains, self.moments
+            *self.line, rows.y, noise, process.rates, process.readout, process.stationary_gain, *kept
         )
         if not math.isfinite(self.misfit + self.log_det):
             raise singular()
@@ -119,7 +137,7 @@ class _Smoothed(_Filtered):
 
         super().__init__(process, rows, predictions=True)
         self.alpha, self.diagonal, shift = kalman.backward(
-            rows.x, self.innovations, self.precisions, self.gains, process.rates, process.readout
+            *self.line, self.innovations, self.precisions, self.gains, process.rates, process.readout
         )
         self.mean: Array = self.means + shift
 
@@ -150,7 +168,7 @@ class StateSpaceSolution:
             )
         line = x[:, 0]
         self._order = slice(None) if (line[1:] >= line[:-1]).all() else np.argsort(line)
-        self._rows = _Rows(*(np.require(column[self._order], requirements=("C", "W")) for column in (line, y, noise)))
+        self._rows = _Rows(_plain(line[self._order]), _plain(y[self._order]), noise[self._order])
         self._process = _Process(terms)
         filtered = _Filtered(self._process, self._rows)
         self.misfit = filtered.misfit
@@ -172,7 +190,7 @@ class StateSpaceSolution:
         process, rows = self._process, self._rows
         seen = _Filtered(process, rows, predictions=True, moments=True)
         of_gain, of_rates, of_noise = kalman.gradient(
-            rows.x, seen.innovations, seen.precisions, seen.gains, seen.moments, process.rates, process.readout
+            *seen.line, seen.innovations, seen.precisions, seen.gains, seen.moments, process.rates, process.readout
         )
         slopes: Values = {}
         for term, states in process.layout():
@@ -203,7 +221,7 @@ class _PosteriorCovariance(Covariance):
 
         process, wanted = self._process, np.sort(self._positions)
         seen = _Filtered(process, self._rows, predictions=True, moments=True)
-        history = self._rows.x, seen.precisions, seen.gains, seen.moments
+        history = *seen.line, seen.precisions, seen.gains, seen.moments
         return kalman.covariances(*history, process.covariance, wanted, process.rates, process.readout, links)
 
     @cached_property
@@ -233,7 +251,7 @@ class _PosteriorCovariance(Covariance):
             return super().draw(count, rng)
         from analytic.solvers import kalman
 
-        steps = kalman.steps(rows.x, process.rates, process.readout)
+        steps = kalman.steps(rows.x, process.decays(rows.x), process.rates, process.readout)
         values, vectors = np.linalg.eigh(process.covariance - steps @ process.covariance @ steps.mT)
         roots = vectors * np.sqrt(values.clip(0))[:, None, :]
         noise = np.where(np.isfinite(rows.noise), rows.noise, 0.0)
