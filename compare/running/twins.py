@@ -1,7 +1,9 @@
 """The crossing from a model of ``analytic`` to its twin in ``mcmc``. Only settings cross, never results."""
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -50,7 +52,7 @@ def kernel_twin(kernel: type[kernels.Kernel]) -> Callable[[Builder], Builder]:
     ...     import pymc as pm
     ...     return amplitude**2 * pm.gp.cov.ExpQuad(inputs, ls=2 * lengthscale)
     """
-    if not (isinstance(kernel, type) and issubclass(kernel, kernels.Kernel)) or built_in_parent(kernel) is kernel:
+    if not (isinstance(kernel, type) and issubclass(kernel, kernels.Kernel)) or kernel in vars(kernels).values():
         raise InputError(f"kernel_twin takes your own kernel's class, as in @kernel_twin(Cauchy), but got {kernel!r}.")
 
     def register(builder: Builder) -> Builder:
@@ -106,7 +108,7 @@ def _cross_setup(setup: Setup) -> object:
     arguments = {name: cross(value) for name, value in setup.arguments().items()}
     for ancestor in kind.__mro__:
         if ancestor in _KERNEL_TWINS:
-            return mcmc.kernels.UsersKernel(twin=_KERNEL_TWINS[ancestor], settings=arguments)
+            return mcmc.kernels.UsersKernel(twin=partial(_users_covariance, ancestor), settings=arguments)
     if parent is None and isinstance(setup, bases.Basis):
         return mcmc.bases.Custom(intercept=setup.intercept, function=setup.columns)
     twins: dict[str, type] = {**mcmc.models.MODELS, **mcmc.kernels.KERNELS, **mcmc.bases.BASES, **mcmc.priors.PRIORS}
@@ -120,6 +122,21 @@ def _cross_setup(setup: Setup) -> object:
         if is_ignored and not np.array_equal(setup.arguments()[field.name], np.asarray(field.default)):
             raise InputError(f"The PyMC twin of {parent.__name__} does not take {field.name}. Leave it at its default.")
     return twin(**{name: value for name, value in arguments.items() if name in taken})
+
+
+def _users_covariance(kernel: type[kernels.Kernel], inputs: int, /, **settings: object) -> object:
+    """What the user's twin returns, if it keeps to its side of the contract."""
+    from pymc.gp.cov import BaseCovariance
+
+    builder = _KERNEL_TWINS[kernel]
+    try:
+        inspect.signature(builder).bind(inputs, **settings)
+    except TypeError:
+        raise InputError(f"The twin of {kernel.__name__} must take ({', '.join(['inputs', *settings])}).") from None
+    covariance = builder(inputs, **settings)
+    if not isinstance(covariance, BaseCovariance):
+        raise InputError(f"The twin of {kernel.__name__} must return a pm.gp.cov object, but gave {covariance!r}.")
+    return covariance
 
 
 def _without_twin(setup: Setup) -> str:

@@ -12,6 +12,7 @@ from scipy import stats
 
 import compare
 from analytic import GaussianProcess, HilbertGP, InducingPointGP, LinearModel, UnknownNoiseModel, bases, kernels
+from analytic.models.base import KnownNoiseModel
 from compare.running.routes.margins import Margins
 from compare.running.routes.reference import without_own_row
 from compare.running.run import run_study
@@ -126,3 +127,45 @@ def test_a_frames_names_reach_the_report(frame, rng):
     assert report
     assert [row["parameter"] for row in report.record["estimates"]] == ["intercept", "dose", "site[b]", "site[c]"]
     assert report.record["target"] == "effect"
+def leave_prior_out(patch):
+    def condition(self, x, y, noise_sd=None):
+        return self.replace(prior_sd=np.inf).condition_on(self.summarize(x, y))
+
+    patch.setattr(LinearModel, "condition", condition)
+
+
+def leave_noise_out(patch):
+    patch.setattr(KnownNoiseModel, "predictive", lambda self, x, noise_sd=None: self.function(x))
+
+
+def bend_kernel(patch):
+    right = kernels.Matern32.block
+    patch.setattr(kernels.Matern32, "block", lambda self, a, b: right(self, 1.001 * a, 1.001 * b))
+
+
+def bend_basis(patch):
+    right = bases.Polynomial.columns
+    patch.setattr(bases.Polynomial, "columns", lambda self, x: right(self, x * 1.0001))
+
+
+def shift_evidence(patch):
+    right = LinearModel.log_normaliser
+    patch.setattr(LinearModel, "log_normaliser", lambda self, summary: right(self, summary) + 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "plant", "cause"),
+    [
+        (LINEAR, leave_prior_out, "prior left out"),
+        (LINEAR, leave_noise_out, "noise left out"),
+        (LINEAR, bend_basis, None),
+        (LINEAR, shift_evidence, "wrong normaliser"),
+        (GP, leave_noise_out, "noise left out"),
+        (GP, bend_kernel, None),
+    ],
+)
+def test_a_textbook_slip_disagrees_and_is_named_if_it_has_a_name(model, plant, cause, curve, monkeypatch):
+    plant(monkeypatch)
+    report = compare.run(model, *curve, at=[0.2, 0.9, 1.3])
+    assert (report.verdict, report.cause) == ("disagree", cause), str(report)
+    assert "leave_one_out" in report.scope.not_checked
