@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from pymc.gp.cov import Covariance
 from pytensor.tensor import TensorVariable
 
-from mcmc.graphs import Array, quietly
+from mcmc.graphs import Array, interpreting, quietly
 from mcmc.kernels import InnerProduct
 from mcmc.models.base import Rows, new_model, predict_through_likelihood
 from mcmc.models.gp import MARGINAL_ROWS, GaussianProcess, diagonal_of, marginal
@@ -149,6 +149,7 @@ class HilbertGP(GaussianProcess):
     def _waves(self, inputs: int) -> pm.gp.HSGP:
         """PyMC's approximation on the box, for inputs measured from its centre."""
         half_width = np.broadcast_to(self.half_width, inputs)
-        waves = pm.gp.HSGP(m=[self.size] * inputs, L=list(half_width), cov_func=self.kernel.covariance(inputs))
-        waves.prior_linearized(np.array([-half_width, half_width]))  # HSGP centres its box on the first inputs it sees.
+        with interpreting():  # HSGP evaluates a few numbers, which it would otherwise compile code for.
+            waves = pm.gp.HSGP(m=[self.size] * inputs, L=list(half_width), cov_func=self.kernel.covariance(inputs))
+            waves.prior_linearized(np.array([-half_width, half_width]))  # It centres its box on the first inputs.
         return waves

@@ -20,7 +20,7 @@ from compare.running.comparison import Comparison
 from compare.running.routes import mixtures
 from compare.running.routes.case import Case, qualified
 from compare.running.routes.linear import on_sampled_rows
-from compare.running.routes.margins import LEVEL
+from compare.running.routes.margins import DRAWS, LEVEL, count_gap
 from compare.running.routes.nuts import add_nuts, draw_inputs
 from compare.running.routes.reference import add_numbers
 from mcmc.models import hyperpriors as twins
@@ -121,8 +121,9 @@ def _estimate_gaps(case: HyperpriorCase, rng: np.random.Generator) -> list[Gap]:
     estimates = {row.name: row[1:] for row in posterior.estimates(case.study.data.design.names, LEVEL)}
     groups = [([name], marginal.cdf) for name, marginal in posterior.hyperparameters.items()]
     if names := case.weight_names:
-        weights = posterior.weights
+        weights = posterior.marginals["w"]
         groups.append((names, weights.marginal_cdf))
+        gaps += mixtures.interval_gaps(weights, names.__getitem__)
         gaps += mixtures.density_gaps(weights, names.__getitem__, rng)
     for labels, cdf in groups:
         table = np.array([estimates[label] for label in labels]).T
@@ -133,6 +134,8 @@ def _estimate_gaps(case: HyperpriorCase, rng: np.random.Generator) -> list[Gap]:
         grid = np.geomspace(low, high, 400)
         mass = np.trapezoid(marginal.pdf(grid), grid)
         gaps.append(Gap("mass under the density", [name].__getitem__, mass, np.ptp(marginal.cdf(grid)), BLIND / 2))
+        share = np.mean(marginal.rvs(DRAWS, rng) < high, keepdims=True)
+        gaps.append(count_gap([name].__getitem__, share, marginal.cdf([high])))
     return gaps
 
 

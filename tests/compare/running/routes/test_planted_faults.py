@@ -140,8 +140,7 @@ def without_diagnosis(monkeypatch):
 def test_a_fault_in_any_method_of_a_model_disagrees(model):
     tried, missed = survivors(study_of(model, 12), type(model), 5e-3)
     assert tried >= set(OF_EVERY_MODEL)
-    # The marginals are what draws are held against, and reach a report only beside those.
-    assert missed <= {"marginals"}
+    assert not missed
 
 
 @pytest.mark.parametrize(("model", "owner"), [(LINEAR, Gaussian), (UNKNOWN, StudentT)], ids=["Gaussian", "StudentT"])
