@@ -140,6 +140,8 @@ def check_numbers(name: str, gaps: Sequence[Gap], method: str) -> Outcome:
     summary = (
         f"{len(errors):,} number{'s match' if len(errors) > 1 else ' matches'}, to {max(errors.max(), EPSILON):.0e}."
     )
+    if measures["unresolved"]:
+        summary += f" Another {measures['unresolved']:,} are beyond this route."
     if any(gap.is_sampled for gap in gaps):
         summary += " The distributions' own draws match within chance."
     return Outcome(name=name, status=Status.PASSED, summary=summary, measures=measures, method=method)

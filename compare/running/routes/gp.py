@@ -95,11 +95,13 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     again = twin.conditional(rows.take(slice(None, None, -1)), inputs.x, singly[some])
     prior_sd = np.sqrt(twin.prior_variance(np.vstack([inputs.x, singly])))
     unit, both = np.where(prior_sd > 0, prior_sd, np.inf), np.r_[np.arange(size), size + some]
-    of_mean = np.abs((theirs.mean[both] - again.mean) / unit[both]).max()
-    of_variance = np.abs((theirs.variance[both] - again.variance) / unit[both] ** 2).max()
-    of_cov = EPSILON + max(of_variance, np.abs((theirs.cov - again.cov) / np.outer(unit[:size], unit[:size])).max())
+    in_mean = np.abs(theirs.mean[both] - again.mean) / unit[both]
+    in_variance = np.abs(theirs.variance[both] - again.variance) / unit[both] ** 2
+    in_cov = EPSILON + np.abs((theirs.cov - again.cov) / np.outer(unit[:size], unit[:size])).max()
     jointly = prior_sd[:size]
-    function = Moments(theirs.mean[:size], theirs.cov, of_mean * jointly, of_cov * np.outer(jointly, jointly))
+    function = Moments(
+        theirs.mean[:size], theirs.cov, in_mean[:size].max() * jointly, in_cov * np.outer(jointly, jointly)
+    )
 
     add = partial(add_moments, comparison, method=_MARGINAL_METHOD, noise_sd=noise_sd)
     add("Marginal: function", case.posterior.function(inputs.x), function, inputs.labels("f"))
@@ -116,7 +118,9 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
         weight_space = linear.condition(rows.x, rows.y, noise_sd=rows.noise_sd).function(inputs.x)
         add("Weight-space view", weight_space, function, inputs.labels("f"))
     add_distributions(comparison, case.posterior, inputs, function, noise_sd**2)
-    margins = Margins(theirs.mean, theirs.variance, of_mean * prior_sd, of_cov * prior_sd**2)
+    margins = Margins(
+        theirs.mean, theirs.variance, in_mean.max() * prior_sd, (in_cov + in_variance.max()) * prior_sd**2
+    )
     return margins[size:], tolerance
 
 

@@ -4,11 +4,9 @@ Its posterior mean f is the only solution of f(x) − μ = k(x, X)(y − f(X))/�
 inputs x against every row X. The posterior covariance is the prior's less such a mean, for other targets.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from analytic import InputError
+from analytic import SingularError
 from analytic.inputs import EPSILON, Array
 from analytic.models.base import KnownNoiseModel
 from compare.checks.numbers import Gap, allowance, check_numbers, count_unresolved
@@ -28,7 +26,8 @@ _DROWNING = 1e7
 """Noise this many times the function's size leaves a row nothing to say."""
 _POSTERIOR_METHOD = (
     "There are too many rows for PyMC to factorise, but the posterior is the only solution of a linear equation. "
-    "PyMC's kernel tests that equation at some inputs against every row, for the mean and for the covariance."
+    "PyMC's kernel tests that equation at some inputs against every row, for the mean and for the covariance. "
+    "And drowning most rows in noise must leave PyMC's posterior for the rest."
 )
 _EVIDENCE_METHOD = (
     "Two tests of the evidence on all rows. Drowning most rows in noise must leave PyMC's evidence for the rest. "
@@ -74,12 +73,14 @@ def add_all_rows(
     shown = len(x) - count
     each = int(np.clip(_KERNEL_ENTRIES / count / 3, _FEWEST_INPUTS, _MOST_INPUTS))
     index = np.r_[evenly_spaced(shown, each), shown + evenly_spaced(count, each)]
-    at = np.vstack([inputs.x[evenly_spaced(len(inputs.x), each)], x[index]])
-    gaps = _posterior_gaps(case, at, own.mean[shown:], comparison.rng)
+    asked = inputs.x[evenly_spaced(len(inputs.x), each)]
+    at = np.vstack([asked, x[index]])
+    equation = _equation_gaps(case, at, own.mean[shown:], comparison.rng)
     # Those are of a fresh call, which must give what the larger one did.
-    gaps += own[index].interval_gaps(case.posterior.function(x[index]), lambda i: described("f", x[index[i]]))
-    comparison.add(check_numbers("All rows: function", gaps, _POSTERIOR_METHOD))
-    evidence = _evidence_gaps(case, fitted, own[shown:], tolerance)
+    repeated = own[index].interval_gaps(case.posterior.function(x[index]), lambda i: described("f", x[index[i]]))
+    function, evidence = _drowned_gaps(case, fitted, asked, tolerance)
+    comparison.add(check_numbers("All rows: function", equation + repeated + function, _POSTERIOR_METHOD))
+    evidence.append(_last_row_gap(case, own[-1:], tolerance))
     comparison.add(check_numbers("All rows: evidence", evidence, _EVIDENCE_METHOD))
     comparison.scope.limits.append(
         f"PyMC's Marginal ran on {fitted.subset}. The posterior on all rows was tested at {len(at)} inputs."
@@ -87,22 +88,24 @@ def add_all_rows(
     comparison.scope.not_checked["log_evidence"] = (
         f"PyMC worked it out for {fitted.subset} only. The figure for all rows had two partial tests."
     )
-    tested = "could not be resolved beyond rounding" if count_unresolved(gaps) else f"was tested at {len(at)} inputs"
-    return f"These rest on the function given all {count:,} rows, which {tested}, out of {len(x):,}."
+    caveat = f"These rest on the function given all {count:,} rows, which was tested at {len(at)} inputs only."
+    if count_unresolved(equation):
+        caveat += " Rounding there could hide an error that differs from row to row."
+    return caveat
 
 
-def _posterior_gaps(case: LargeCase, at: Array, fitted: Array, rng: np.random.Generator) -> list[Gap]:
+def _equation_gaps(case: LargeCase, at: Array, fitted: Array, rng: np.random.Generator) -> list[Gap]:
     """``fitted`` is the exact mean at every row."""
     twin, rows, level = case.twin, case.rows, case.twin.mean
     cross, noise = twin.kernel_with_rows(at, rows.x), twin.likelihood_variance(rows)
     gain = cross / noise
-    gain_sum, gain_norm = 1 + np.abs(gain).sum(axis=1), np.linalg.norm(gain, axis=1)
+    amplification = 1 + np.abs(gain).sum(axis=1)
 
     def implied(targets: Array, at_rows: Array) -> tuple[Array, Array]:
         """The mean at ``at`` that follows from one at the rows, and its rounding error."""
         residuals = targets - at_rows
         of_terms = np.sqrt(np.square(gain) @ np.square(residuals)).max()
-        return level + gain @ residuals, EPSILON * (gain_norm * of_terms + gain_sum * np.abs(at_rows).max())
+        return level + gain @ residuals, EPSILON * amplification * (of_terms + np.abs(at_rows).max())
 
     def label(index: int) -> str:
         return described("f", at[index])
@@ -133,29 +136,40 @@ def _posterior_gaps(case: LargeCase, at: Array, fitted: Array, rng: np.random.Ge
     ]
 
 
-def _evidence_gaps(case: LargeCase, fitted: LargeCase, at_rows: Margins, tolerance: float) -> list[Gap]:
+def _drowned_gaps(case: LargeCase, fitted: LargeCase, at: Array, tolerance: float) -> tuple[list[Gap], list[Gap]]:
+    """The function and the evidence on all rows, when those that ``fitted`` lacks are drowned in noise."""
     model, twin, (x, y, _) = case.model, case.twin, case.rows
-    assert case.log_evidence is not None and fitted.log_evidence is not None, "A GP's prior is proper."
     noise_sd = case.rows.noise(model.noise_sd) * np.ones(len(y))
     is_kept = np.isin(np.arange(len(y)), evenly_spaced(len(y), len(fitted.rows.y)))
     loud = _DROWNING * max(np.sqrt(twin.prior_variance(x).max()), np.abs(y - twin.mean).max(), noise_sd.max())
-    drowned = np.sum(standard.standard_logpdf((y[~is_kept] - twin.mean) / loud, np.inf) - np.log(loud))
+    noise_sd = np.where(is_kept, noise_sd, loud)
     try:
-        with_drowned = model.log_evidence(x, y, noise_sd=np.where(is_kept, noise_sd, loud)) - drowned
-    except InputError:  # The exact side finds noises so unequal singular.
-        with_drowned = np.nan
-    allowed = tolerance * np.sqrt(len(y) / is_kept.sum()) + allowance(EPSILON * np.sqrt(len(y)) * abs(drowned))
+        function = model.condition(x, y, noise_sd=noise_sd).function(at)
+        evidence = model.log_evidence(x, y, noise_sd=noise_sd)
+    except SingularError:  # Noises so unequal are beyond this solver.
+        return [], []
+    of_drowned = np.sum(standard.standard_logpdf((y[~is_kept] - twin.mean) / loud, np.inf) - np.log(loud))
+    allowed = tolerance + allowance(EPSILON * np.sqrt(len(y)) * abs(of_drowned))
+    assert fitted.log_evidence is not None, "A GP's prior is proper."
+    return (
+        own_margins(fitted, at).interval_gaps(function, lambda i: f"{described('f', at[i])} with most rows drowned"),
+        [Gap("log evidence", lambda _: "the rows not drowned", evidence - of_drowned, fitted.log_evidence, allowed)],
+    )
 
-    last, others = slice(-1, None), case.rows.take(slice(-1))
+
+def _last_row_gap(case: LargeCase, at_row: Margins, tolerance: float) -> Gap:
+    """What the last row adds to the log evidence, against its density given the others."""
+    model, twin, last, others = case.model, case.twin, case.rows.take(slice(-1, None)), case.rows.take(slice(-1))
+    assert case.log_evidence is not None, "A GP's prior is proper."
     change = case.log_evidence - model.log_evidence(others.x, others.y, noise_sd=others.noise_sd)
-    unexplained, variance = twin.unexplained_variance(x[last]), twin.likelihood_variance(case.rows.take(last))
-    row = without_own_row(at_rows[last].plus_noise(-unexplained), y[last], variance)
+    unexplained, variance = twin.unexplained_variance(last.x), twin.likelihood_variance(last)
+    row = without_own_row(at_row.plus_noise(-unexplained), last.y, variance)
     assert row is not None
-    distance = (y[last] - row.mean) / row.scale
+    distance = (last.y - row.mean) / row.unit
     # VFE charges the evidence for the variance that it leaves out of the likelihood.
-    charge = (unexplained + noise_sd[last] ** 2 - variance) / variance / 2
-    density = standard.standard_logpdf(distance, np.inf) - np.log(row.scale) - charge
-    of_row = (1 + np.abs(distance)) * row.allowed(distance)
-    change_gap = Gap("share of the log evidence", lambda _: "the last row", change, density, allowed + of_row)
-    drowned_gap = Gap("log evidence", lambda _: "the rows not drowned", with_drowned, fitted.log_evidence, allowed)
-    return [replace(drowned_gap, expected=np.nan) if np.isnan(with_drowned) else drowned_gap, change_gap]
+    charge = (unexplained + np.square(last.noise(model.noise_sd)) - variance) / variance / 2
+    density = standard.standard_logpdf(distance, np.inf) - np.log(row.unit) - charge
+    # The evidence's rounding grows at most in step with the rows.
+    of_evidence = tolerance * len(case.rows.y) / twin.marginal_rows + allowance(EPSILON * abs(case.log_evidence))
+    allowed = of_evidence + (1 + np.abs(distance)) * row.allowed(distance)
+    return Gap("share of the log evidence", lambda _: "the last row", change, density, allowed)

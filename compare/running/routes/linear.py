@@ -80,7 +80,12 @@ def _add_estimates(comparison: Comparison, case: LinearCase, weights: Gaussian, 
     """The identity tested the log density of ``weights``. This ties their mean and factor, and so the rest, to it."""
     if comparison.has_failed:
         return
-    claimed, names, factor, rng = case.posterior.marginals["w"], case.weight_names, weights.spread.factor, comparison.rng
+    claimed, names, factor, rng = (
+        case.posterior.marginals["w"],
+        case.weight_names,
+        weights.spread.factor,
+        comparison.rng,
+    )
     reference = Moments(weights.mean, factor @ factor.T, df=df)
     gaps: list[Gap] = [joint_density_gap(weights, factor, "the weights", rng), *reference.gaps(claimed, names)]
     gaps += distribution_gaps(claimed, reference, names, rng)

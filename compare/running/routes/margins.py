@@ -71,26 +71,29 @@ class Margins:
 
     @property
     def scale(self) -> Array:
-        return np.asarray(np.sqrt(np.maximum(self.variance, LEAST_VARIANCE)))
+        return np.asarray(np.sqrt(np.maximum(self.variance, 0.0)))
 
     @property
-    def sd(self) -> Array:
-        return self.scale * (math.sqrt(1 / (1 - 2 / self.df)) if self.df > 2 else math.inf)
+    def unit(self) -> Array:
+        """The scale, kept above zero so that gaps can be measured in it."""
+        return np.asarray(np.sqrt(np.maximum(self.variance, LEAST_VARIANCE)))
 
     def allowed(self, distance: Array | float = 0.0) -> Array:
         """The gap that passes, in units of the scale, for a value ``distance`` scales from the mean."""
-        of_mean = (self.mean_rounding + EPSILON * np.abs(self.mean)) / self.scale
-        return allowance(of_mean + (1 + np.abs(distance)) * self.variance_rounding / self.scale**2)
+        of_mean = (self.mean_rounding + EPSILON * np.abs(self.mean)) / self.unit
+        return allowance(of_mean + (1 + np.abs(distance)) * self.variance_rounding / self.unit**2)
 
     def summary_gaps(self, mean: Array, sd: Array, lower: Array, upper: Array, label: Label) -> list[Gap]:
         """A claimed mean, sd and central interval, as a table shows them."""
-        scale, half_width = self.scale, _upper_quantile(self.df)
-        at_ends = self.allowed(half_width)
+        unit, quantile = self.unit, _upper_quantile(self.df)
+        half_width, at_ends = quantile * self.scale, self.allowed(quantile)
+        inflation = math.sqrt(1 / (1 - 2 / self.df)) if self.df > 2 else 1.0
+        expected_sd = inflation * self.scale if self.df > 2 else np.where(self.variance > 0, np.inf, np.nan)
         return [
-            Gap("mean", label, mean, self.mean, self.allowed(), scale),
-            Gap("sd", label, sd, self.sd, self.allowed(), self.sd if self.df > 2 else scale),
-            Gap("lower 95% limit", label, lower, self.mean - half_width * scale, at_ends, half_width * scale),
-            Gap("upper 95% limit", label, upper, self.mean + half_width * scale, at_ends, half_width * scale),
+            Gap("mean", label, mean, self.mean, self.allowed(), unit),
+            Gap("sd", label, sd, expected_sd, self.allowed(), inflation * unit),
+            Gap("lower 95% limit", label, lower, self.mean - half_width, at_ends, quantile * unit),
+            Gap("upper 95% limit", label, upper, self.mean + half_width, at_ends, quantile * unit),
         ]
 
     def interval_gaps(self, claimed: Distribution, label: Label) -> list[Gap]:
@@ -111,8 +114,8 @@ class Margins:
         def entry(index: int) -> str:
             return label(index % len(self.mean))
 
-        expected_density = standard.standard_logpdf(distance, self.df) - np.log(self.scale)
-        allowed_at_cuts, scales = self.allowed(_CUTS[:, None]), np.tile(self.scale, len(_CUTS))
+        expected_density = standard.standard_logpdf(distance, self.df) - np.log(self.unit)
+        allowed_at_cuts, scales = self.allowed(_CUTS[:, None]), np.tile(self.unit, len(_CUTS))
         return [
             Gap("quantile", entry, quantiles, self.mean + _CUTS[:, None] * self.scale, allowed_at_cuts, scales),
             Gap("log density", entry, log_density, varies * expected_density, allowed),
@@ -141,9 +144,9 @@ def sample_gap(claimed: Distribution, reference: Moments, label: Label, rng: np.
     """A claim's own draws, entry by entry and along directions that mix the entries."""
     margins = Margins.of(reference)
     size = len(margins.mean)
-    directions = np.vstack([np.eye(size), rng.standard_normal((_MIXED_DIRECTIONS, size))]) / margins.scale
+    directions = np.vstack([np.eye(size), rng.standard_normal((_MIXED_DIRECTIONS, size))]) / margins.unit
     variance = np.einsum("ij,ij->i", directions @ reference.matrix, directions)
-    rounding = np.abs(directions) @ (margins.scale * margins.allowed())
+    rounding = np.abs(directions) @ (margins.unit * margins.allowed())
     is_clear = rounding < BLIND * np.sqrt(variance.clip(0)) / 10
     projected = (claimed.sample(DRAWS, rng) - margins.mean) @ directions[is_clear].T / np.sqrt(variance[is_clear])
     shares = np.array([np.mean(projected < cut, axis=0) for cut in _CUTS])

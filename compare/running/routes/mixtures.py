@@ -22,8 +22,9 @@ _STEPS = np.linspace(-8, 8, 321)
 _INNER = np.abs(_STEPS) <= 5
 """A moment counts as found if this part of the range gives the same."""
 _OF_MASS = 1e-4
-_DIFFERENCE = 1e-3
-"""The step, in the same quarters, of the difference that gives a density."""
+_DIFFERENCE = 1e-6
+"""The step of the difference that gives a density, as a share of the gap between quantiles."""
+_OF_DENSITY = 1e-3
 _LEVELS = np.array([0.05, 0.3, 0.6, 0.9])
 
 
@@ -61,9 +62,13 @@ def density_gaps(claimed: Distribution, label: Label, rng: np.random.Generator) 
     with np.errstate(all="ignore"):
         cuts = np.array([claimed.quantile(level) for level in _LEVELS])
         step = _DIFFERENCE * np.diff(cuts, axis=0).min(axis=0)
-        slope = np.log((claimed.marginal_cdf(cuts + step) - claimed.marginal_cdf(cuts - step)) / (2 * step))
+        # A mixture may have a spike, which a wider step then shows.
+        slope, wider = (
+            np.log((claimed.marginal_cdf(cuts + h) - claimed.marginal_cdf(cuts - h)) / (2 * h))
+            for h in (step, 10 * step)
+        )
         mass, density = claimed.marginal_cdf(cuts), claimed.marginal_logpdf(cuts)
-    varies = np.where(step > 1e6 * EPSILON * np.abs(cuts), 1.0, np.nan)
+    varies = np.where(step > 1e4 * EPSILON * np.abs(cuts), 1.0, np.nan)
     levels, draws = _LEVELS[:, None] * varies, claimed.sample(DRAWS, rng)
 
     def entry(index: int) -> str:
@@ -71,6 +76,6 @@ def density_gaps(claimed: Distribution, label: Label, rng: np.random.Generator) 
 
     return [
         Gap("mass below a quantile", entry, mass, levels, _OF_MASS),
-        Gap("log density", entry, density, slope * varies, _DIFFERENCE),
+        Gap("log density", entry, density, slope * varies, _OF_DENSITY + 3 * np.abs(wider - slope)),
         count_gap(entry, np.array([np.mean(draws < cut, axis=0) for cut in cuts]), levels),
     ]

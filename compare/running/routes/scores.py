@@ -39,7 +39,7 @@ class Expected:
     log_density, cdf
         That predictive's, at the row's target. The first is minus infinity where there is no predictive.
     allowed
-        The gap that rounding allows in each, the mean's in scales.
+        The gap that rounding allows in each, the mean's in scales and the log density's relative to its size.
     """
 
     mean: Array
@@ -56,11 +56,11 @@ class Expected:
     @classmethod
     def of(cls, predictive: Margins, y: Array) -> Self:
         """By PyMC's densities."""
-        distance = (y - predictive.mean) / predictive.scale
-        log_density = standard.standard_logpdf(distance, predictive.df) - np.log(predictive.scale)
+        distance = (y - predictive.mean) / predictive.unit
+        log_density = standard.standard_logpdf(distance, predictive.df) - np.log(predictive.unit)
         cdf = standard.standard_cdf(distance, predictive.df)
-        allowed = (1 + np.abs(distance)) * predictive.allowed(distance)
-        return cls(predictive.mean.copy(), predictive.scale, log_density, cdf, allowed)
+        allowed = 2 * predictive.allowed(distance)
+        return cls(predictive.mean.copy(), predictive.unit, log_density, cdf, allowed)
 
     def put(self, rows: NDArray[np.intp], other: "Expected", among: NDArray[np.intp] | slice = slice(None)) -> None:
         """Overwrite these ``rows`` with those ``among`` the other's."""
@@ -82,7 +82,7 @@ def refit(model: Model, rows: Rows, chosen: NDArray[np.intp], *, measure_roundin
             if measure_rounding:  # The same rows backwards round differently.
                 again = by_methods(_predictive(model, rows.take(others[::-1]), own), own.y)
                 moved = abs(scores.mean - again.mean) / scores.scale + abs(np.log(scores.scale / again.scale))
-                scores.allowed[:] += ROUNDING_MARGIN * (moved + abs(scores.log_density - again.log_density))
+                scores.allowed[:] += ROUNDING_MARGIN * moved
             found.put(np.array([position]), scores)
         except ImproperError:
             found.log_density[position], found.allowed[position] = -np.inf, _REFIT_ERROR
@@ -159,10 +159,13 @@ def row_gaps(claimed: Scores, expected: Expected, row_numbers: NDArray[np.int64]
     def label(index: int) -> str:
         return f"row {row_numbers[rows[index]]}"
 
-    allowed = expected.allowed[rows]
+    def any_row(index: int) -> str:
+        return f"row {row_numbers[index]}"
+
+    allowed, size = expected.allowed[rows], 1 + np.abs(expected.log_density)
     return [
         Gap("predicted mean", label, mean[rows], expected.mean[rows], allowed, expected.scale[rows]),
-        Gap("log density", lambda i: f"row {row_numbers[i]}", log_density, expected.log_density, expected.allowed),
+        Gap("log density", any_row, log_density, expected.log_density, expected.allowed, size),
         Gap("predictive probability", label, cdf[rows], expected.cdf[rows], allowed),
     ]
 
@@ -175,8 +178,12 @@ def summary_gaps(claimed: Scores, expected: Expected, y: Array) -> list[Gap]:
     rmse = np.sqrt(np.mean(residuals**2))
     figures = {
         "rows": (rows.sum(), FLOOR, 1.0),
-        "rmse": (rmse, allowed.max(), np.sqrt(np.mean(expected.scale[rows] ** 2))),
-        "mean_log_density": (expected.log_density[rows].mean(), allowed.mean(), 1.0),
+        "rmse": (rmse, allowed.max(), rmse + np.sqrt(np.mean(expected.scale[rows] ** 2))),
+        "mean_log_density": (
+            expected.log_density[rows].mean(),
+            allowed.max(),
+            1 + np.abs(expected.log_density[rows]).mean(),
+        ),
         # A row within rounding of its interval's end may count on either side.
         "coverage": (np.mean(margin <= 0), FLOOR + np.mean(np.abs(margin) <= allowed), 1.0),
     }

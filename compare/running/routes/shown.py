@@ -12,7 +12,7 @@ from compare.checks.numbers import Gap
 from compare.checks.outcome import Status
 from compare.report.sweeps import figure_inputs
 from compare.running.comparison import Comparison
-from compare.running.routes import interim, mixtures, scores  # noqa: F401
+from compare.running.routes import mixtures, scores
 from compare.running.routes.case import Case, described
 from compare.running.routes.kinds import ROUTES, AnyCase
 from compare.running.routes.margins import Margins

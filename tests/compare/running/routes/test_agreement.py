@@ -127,6 +127,8 @@ def test_a_frames_names_reach_the_report(frame, rng):
     assert report
     assert [row["parameter"] for row in report.record["estimates"]] == ["intercept", "dose", "site[b]", "site[c]"]
     assert report.record["target"] == "effect"
+
+
 def leave_prior_out(patch):
     def condition(self, x, y, noise_sd=None):
         return self.replace(prior_sd=np.inf).condition_on(self.summarize(x, y))

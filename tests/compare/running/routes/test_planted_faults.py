@@ -90,7 +90,9 @@ def plant(patch, owner, name, size, applies=lambda self, arguments: True):
             return right(**given)
         if name == "condition":
             happened.append(name)
-            return right(**given | {"y": np.roll(given["y"], 1) if "x" in given else given["y"][: -1 if size else None]})
+            return right(
+                **given | {"y": np.roll(given["y"], 1) if "x" in given else given["y"][: -1 if size else None]}
+            )
         result = right(self, *arguments, **keywords)
         # Draws can show only a fault that stands out from chance.
         changed = bent(result, 100 * size if name in ("sample", "rvs") and size < 0.01 else size)
