@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -128,7 +127,7 @@ class Sampler:
             target_accept=run.target_accept,
             seed=run.seed,
             save_warmup=False,
-            progress_bar=sys.stderr.isatty(),
+            progress_bar=False,
             blocking=False,
             **(_LOW_RANK if low_rank else {}),
         )
@@ -160,7 +159,7 @@ class Sampler:
                 init="jitter+adapt_full",
                 compile_kwargs={"mode": "NUMBA"},
                 compute_convergence_checks=False,
-                progressbar=sys.stderr.isatty(),
+                progressbar=False,
                 model=self._model,
             )
         finally:

@@ -1,5 +1,6 @@
 """Drawing until the question is settled, where the product runs the sampler itself."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
@@ -73,6 +74,7 @@ def settle(
         seed = int(np.random.SeedSequence([sampling.seed, len(runs)]).generate_state(1)[0])
         tune, target_accept = _CAREFUL if careful else _USUAL
         runs.append(Run(chains=chains, draws=length, tune=tune, target_accept=target_accept, seed=seed))
+        logging.getLogger(__name__).info("Sampling %d × %s draws", chains, f"{length:,}")
         return sample(runs[-1])
 
     pool, suspects, retrials = draw(_CHAINS), set[str](), 0

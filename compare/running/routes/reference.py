@@ -101,7 +101,7 @@ def add_moments(
 ) -> None:
     """Check a mean and a covariance. ``noise_sd`` helps to name a mistake, and ``source`` says whose these are."""
     outcome = check_moments(name, claimed, reference, labels, method)
-    comparison.add(outcome, lambda: explain_moments(claimed, reference, labels, noise_sd))
+    comparison.add(outcome, lambda: explain_moments(claimed, reference, labels, noise_sd, source))
 
 
 def add_numbers(comparison: Comparison, name: str, gaps: Sequence[Gap], method: str, key: str) -> None:

@@ -5,6 +5,7 @@ The methods are found by watching a sound run, so a new one is tried as soon as 
 
 import copy
 import inspect
+import pickle
 from dataclasses import replace
 from functools import cached_property
 
@@ -136,6 +137,23 @@ OF_EVERY_DISTRIBUTION = {"sd", "interval", "quantile", "marginal_logpdf", "margi
 @pytest.fixture(autouse=True)
 def without_diagnosis(monkeypatch):
     monkeypatch.setattr("compare.running.comparison.Comparison.add", lambda self, check, *_: self.checks.append(check))
+
+
+@pytest.fixture(autouse=True)
+def pymc_works_each_thing_out_once(monkeypatch):
+    """Faults are planted in the exact side alone, so the twin's answers are the same from run to run."""
+
+    def remembering(method, results):
+        def remembered(twin, *arguments):
+            key = repr(twin), pickle.dumps(arguments)
+            if key not in results:
+                results[key] = method(twin, *arguments)
+            return results[key]
+
+        return remembered
+
+    for name in ("conditional", "prior_variance", "kernel_among", "kernel_with_rows"):
+        monkeypatch.setattr(gp.GaussianProcess, name, remembering(getattr(gp.GaussianProcess, name), {}))
 
 
 @pytest.mark.parametrize("model", [LINEAR, UNKNOWN, GP, SPARSE, WAVES], ids=lambda model: type(model).__name__)
