@@ -14,15 +14,7 @@ from analytic import (
     simulate_bias_variance,
 )
 
-CUBIC = bases.Polynomial(degree=3)
 BUMPS = bases.Gaussian(centers=np.linspace(0, 1, 9), width=0.1)
-LINE = LinearModel(basis=bases.Identity(), prior_sd=1.0, noise_sd=0.2)
-
-
-@pytest.fixture
-def wave(rng):
-    x = rng.uniform(0, 1, 25)
-    return x, np.sin(2 * np.pi * x) + rng.normal(0, 0.2, 25)
 
 
 @pytest.mark.parametrize(
@@ -32,15 +24,15 @@ def wave(rng):
         GaussianProcess(kernel=kernels.RBF(lengthscale=0.2), noise_sd=0.2),
     ],
 )
-def test_the_equivalent_kernel_gives_the_mean_and_its_trace_the_effective_parameters(wave, model):
-    (x, y), at = wave, np.linspace(0, 1, 7)
+def test_the_equivalent_kernel_gives_the_mean_and_its_trace_the_effective_parameters(curve, model):
+    (x, y), at = curve, np.linspace(0, 1, 7)
     assert_allclose(equivalent_kernel(model, x, at) @ y, model.condition(x, y).function(at).mean, atol=1e-10)
     signal = np.linalg.eigvalsh(model.function(x).cov)
     assert effective_parameters(model, x) == pytest.approx((signal / (signal + 0.04)).sum())
 
 
-def test_the_equivalent_kernel_sums_to_one_only_with_a_flat_intercept(wave):
-    (x, y), at = wave, np.array([0.5, 3.0])
+def test_the_equivalent_kernel_sums_to_one_only_with_a_flat_intercept(curve):
+    (x, y), at = curve, np.array([0.5, 3.0])
     model = LinearModel.from_precisions(basis=BUMPS, alpha=2.0, beta=25.0)
     shortfall = 2.0 * (BUMPS(at) @ model.condition(x, y).weights.cov)[:, 0]
     assert_allclose(equivalent_kernel(model, x, at).sum(axis=1), 1 - shortfall)
