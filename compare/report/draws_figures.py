@@ -4,20 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy import special
 
 from analytic.inputs import Array
 from compare import plots
 from compare.plots.style import EXACT, FAULT, GUIDE, PALETTE, SAMPLED, legend, new_figure, short, wrapped
-from compare.report.components import PROBABILITIES, Component
+from compare.report import arviz_axes
+from compare.report.components import Component
 
 if TYPE_CHECKING:
-    from arviz_plots import PlotCollection
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.text import Text
-    from xarray import DataTree
 
 SMALL = 4.3
 """The width, in inches, of a figure that serves a phone as it is."""
@@ -58,21 +56,6 @@ def _name_rows(ax: "Axes", rows: Sequence[Component | ErrorRow]) -> None:
             ax.axhspan(i - 0.5, i + 0.5, color=FAULT, alpha=0.08, linewidth=0, zorder=0)
 
 
-def _arviz_panels(
-    figure: "Figure", axes: Sequence["Axes"], draws: Sequence[Array], group: str = "posterior", **aesthetics: object
-) -> tuple["DataTree", "PlotCollection"]:
-    """The draws as ArviZ data, and a plot collection over our own axes, which keeps pyplot out of it."""
-    import xarray as xr
-    from arviz_plots import PlotCollection
-
-    values = np.stack(draws, axis=-1)
-    coords = dict(zip(("chain", "draw", "item"), map(np.arange, values.shape), strict=True))
-    data = xr.Dataset({"v": (tuple(coords), values)}, coords)
-    panels = xr.DataArray(np.array(axes, dtype=object), {"item": data["item"]}, "item")
-    visuals = xr.DataTree(xr.Dataset({"figure": np.array(figure, dtype=object), "plot": panels}))
-    return xr.DataTree.from_dict({group: data}), PlotCollection(data, visuals, backend="matplotlib", **aesthetics)
-
-
 def _window(component: Component) -> Array:
     """The two ends of the bulk of both the claim and the draws. A heavy tail would squeeze that into a spike."""
     drawn = np.quantile(component.draws[np.isfinite(component.draws)], [0.001, 0.25, 0.5, 0.75, 0.999])
@@ -86,24 +69,17 @@ def _window(component: Component) -> Array:
     return np.array([min(ends), max(ends)])
 
 
-def _estimated_density(draws: Array, window: Array) -> tuple[Array, Array]:
-    """ArviZ's estimate within ``window``. It is made on a unit scale, where a large offset costs it no digits."""
-    width = np.ptp(window)
-    scaled = (draws.ravel() - window[0]) / width
-    near = scaled[(scaled > -0.5) & (scaled < 1.5)]
-    grid, density, _ = array_stats.kde(near, grid_len=256)
-    return window[0] + width * grid, density * len(near) / len(scaled) / width
-
-
 def densities(components: Sequence[Component], word: str) -> "Figure":
     """Each claimed density under ArviZ's estimate from the draws. ``word`` is "exact" or "claimed"."""
     figure = new_figure(max(SMALL, 2 * len(components)), 2.5)
     axes = figure.subplots(1, len(components), squeeze=False, gridspec_kw={"wspace": 0.1})[0]
-    for ax, component in zip(axes, components, strict=True):
+    windows = [_window(component) for component in components]
+    arviz_axes.densities(
+        axes, [c.draws for c in components], windows, {"color": SAMPLED, "linestyle": "--", "label": "draws"}
+    )
+    for ax, component, window in zip(axes, components, windows, strict=True):
         assert component.curve is not None
-        window = _window(component)
         ax.fill_between(*component.curve, color=EXACT, alpha=0.3, linewidth=0, label=f"{word} density")
-        ax.plot(*_estimated_density(component.draws, window), "--", color=SAMPLED, label="draws")
         ax.set(xlim=window, ylim=(0, None))
         ax.yaxis.set_visible(False)
         ax.spines["left"].set_visible(False)
@@ -160,17 +136,16 @@ def pair(components: Sequence[Component], simulated: Sequence[Array]) -> "Figure
 def intervals(components: Sequence[Component], word: str) -> "Figure":
     """Every component on one axis, measured from its claimed median in units of its claimed spread."""
     claimed = np.array([c.quantiles for c in components])
-    drawn = np.array([np.quantile(c.draws, PROBABILITIES) for c in components])
     medians, units = claimed[:, [2]], (claimed[:, [3]] - claimed[:, [1]]) / _IQR_IN_SDS
-    claimed, drawn = ((claimed - medians) / units).T, ((drawn - medians) / units).T
+    claimed = ((claimed - medians) / units).T
     figure = new_figure(7.2, 1.1 + _ROW_HEIGHT * len(components))
     ax, rows = figure.subplots(), np.arange(len(components))
     bar = {"color": EXACT, "linewidth": 11, "capstyle": "butt"}
     ax.hlines(rows, claimed[0], claimed[4], alpha=0.18, label=f"{word} 95%", **bar)  # type: ignore[arg-type]
     ax.hlines(rows, claimed[1], claimed[3], alpha=0.35, label=f"{word} 50%", **bar)  # type: ignore[arg-type]
-    ax.hlines(rows, drawn[0], drawn[4], color=SAMPLED, linewidth=1.2, label="draws' 95%")
-    ax.hlines(rows, drawn[1], drawn[3], color=SAMPLED, linewidth=3, label="draws' 50%")
-    ax.plot(drawn[2], rows, "o", color=SAMPLED, markersize=5.5)
+    drawn = [(c.draws - median) / unit for c, median, unit in zip(components, medians, units, strict=True)]
+    arviz_axes.forest(ax, drawn, SAMPLED)
+    ax.plot([], [], color=SAMPLED, marker="o", label="draws: median, 50% and 95%")
     _name_rows(ax, components)
     ax.set_xlabel(f"sds from the {word} median")
     ax.locator_params("x", nbins=5)
@@ -179,16 +154,12 @@ def intervals(components: Sequence[Component], word: str) -> "Figure":
 
 def traces(components: Sequence[Component], chains: Sequence[int], culprit: int | None, word: str) -> "Figure":
     """These ``chains`` of each component, with the ``culprit`` picked out from the rest."""
-    from arviz_plots import plot_trace
-
     figure = new_figure(7.2, 2.8)
     axes = list(figure.subplots(1, len(components), squeeze=False)[0])
     step = max(1, components[0].draws.shape[1] // _TRACE_POINTS)
     thinned = [c.draws[list(chains), ::step] for c in components]
     colors = list(PALETTE[1 : len(chains) + 1]) if culprit is None else [GUIDE] * len(chains)
-    tree, panels = _arviz_panels(figure, axes, thinned, aes={"color": ["chain"]}, color=colors)
-    off = dict.fromkeys(["title", "divergence", "xlabel", "ticklabels"], False)
-    plot_trace(tree, plot_collection=panels, visuals=off | {"trace": {"linewidth": 0.6, "alpha": 0.8}})
+    arviz_axes.traces(axes, thinned, colors)
     for ax, component in zip(axes, components, strict=True):
         for chain, line in zip(chains, ax.lines, strict=True):
             line.set(xdata=step * np.asarray(line.get_xdata()))
@@ -226,16 +197,11 @@ def errors(rows: Sequence[ErrorRow], tolerance: Mapping[str, float]) -> "Figure"
 
 def rank_ecdfs(labels: Sequence[str], ranks: Array, culprit: str | None = None) -> "Figure":
     """The distribution of ``ranks``, which are fractions with a row for each label, against a uniform one."""
-    from arviz_plots import plot_ecdf_pit
-
     columns = min(3, len(labels))
     rows = -(-len(labels) // columns)
     figure = new_figure(max(SMALL, 2.7 * columns), 0.5 + 2.3 * rows)
     axes = [figure.add_subplot(rows, columns, i + 1) for i in range(len(labels))]
-    tree, panels = _arviz_panels(figure, axes, list(ranks[:, None]), "prior_sbc")
-    off = dict.fromkeys(["title", "xlabel", "ylabel", "remove_axis", "credible_interval"], False)
-    looks = {"ecdf_lines": {"color": SAMPLED, "label": "ranks"}}
-    plot_ecdf_pit(tree, plot_collection=panels, visuals=off | looks)
+    arviz_axes.rank_ecdfs(axes, ranks, {"color": SAMPLED, "label": "ranks"})
     envelope = special.kolmogi(0.01) / np.sqrt(ranks.shape[1])
     for ax, label in zip(axes, labels, strict=True):
         ax.axhspan(-envelope, envelope, color=EXACT, alpha=0.15, linewidth=0, label="99% envelope if calibrated")

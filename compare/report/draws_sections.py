@@ -10,7 +10,7 @@ from arviz_stats.base import array_stats
 from analytic.inputs import Array
 from compare.checks.draws import DrawsResult
 from compare.checks.outcome import Outcome, Status
-from compare.document.blocks import Block, Cell, Picture, Section, Table
+from compare.document.blocks import Block, Cell, Picture, Placement, Section, Table
 from compare.document.numbers import Numeral, rounded_alike
 from compare.document.text import listed
 from compare.report import draws_figures as figures
@@ -109,7 +109,8 @@ def rank_sections(labels: Sequence[str], ranks: Array, culprit: str | None = Non
     if len(shown) < len(labels):
         how += f" The {len(shown)} least uniform of {len(labels):,} quantities are shown."
     draw = partial(figures.rank_ecdfs, [labels[i] for i in shown], ranks[shown], culprit)
-    return [Section("Ranks of the truth among the draws", [Picture("Calibration", how, draw)])]
+    placement = Placement.EVIDENCE if culprit is None else Placement.DOUBT
+    return [Section("Ranks of the truth among the draws", [Picture("Calibration", how, draw)], placement)]
 
 
 def _share(shown: int, total: int, things: str = "quantities") -> str:

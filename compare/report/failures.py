@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PROFILES = 4
+_FEW_POINTS = 30
+_LEGEND_LINE = 44
 _LABEL_LINE = 32  # In characters: what fits along an axis on a phone.
 
 
@@ -51,18 +53,27 @@ def profile_figure(profile: Profile, subject: str) -> "Figure":
     """The reference as a solid line, and each series under test against it."""
     figure = new_figure(6.4, 3.6)
     ax = figure.subplots()
+    (name, reference), *tested = profile.series.items()
     order = np.argsort(profile.x, kind="stable")
     x = profile.x[order]
-    (name, reference), *tested = profile.series.items()
     if profile.is_curve or np.ptp(reference) == 0 or np.array_equal(reference, profile.x):
-        ax.plot(x, reference[order], color=EXACT, linewidth=2.2, label=short(name, 44))
+        ax.plot(x, reference[order], color=EXACT, linewidth=2.2, label=short(name, _LEGEND_LINE))
     else:
-        ax.plot(x, reference[order], "o", color=EXACT, markerfacecolor="none", markersize=7, label=short(name, 44))
+        ax.plot(
+            x, reference[order], "o", color=EXACT, markerfacecolor="none", markersize=7, label=short(name, _LEGEND_LINE)
+        )
     for (name, values), color in zip(tested, cycle(PALETTE[1:])):
         if profile.is_curve:
-            ax.plot(x, values[order], color=color, dashes=(4, 2), linewidth=1.8, label=short(name, 44))
+            ax.plot(x, values[order], color=color, dashes=(4, 2), linewidth=1.8, label=short(name, _LEGEND_LINE))
         else:
-            plots.data(x, values[order], ax, color=color, label=short(name, 44))
+            plots.data(
+                x,
+                values[order],
+                ax,
+                color=color,
+                label=short(name, _LEGEND_LINE),
+                **({"markersize": 6} if len(x) < _FEW_POINTS else {}),
+            )
     ax.set(xlabel=wrapped(profile.x_label, _LABEL_LINE, 3), ylabel=wrapped(profile.y_label, _LABEL_LINE, 3))
     if subject:
         ax.set_title(f"✗ {short(subject, _LABEL_LINE)}", color=FAULT, fontweight="bold")

@@ -24,7 +24,7 @@ from compare.tables.columns import evenly_spaced, kind
 _MOST_ESTIMATES = 25  # More would push the figures far down, so the whole table then stands at the end.
 _MOST_LISTED = 20
 _SYMBOLS = {
-    "pair": "The y are the data, and the other letters are the arguments in the table at the top. Any N counts the rows.",
+    "pair": "The y are the data, any N counts them, and the prior's numbers are in the table at the top.",
     "linear": (
         "φ(x) is the list of basis functions at the input x, Φ holds it for every row, w are the weights and σ is the "
         "noise sd. A subscript 0 marks the prior, and N the posterior."

@@ -85,3 +85,12 @@ def test_the_least_uniform_ranks_are_shown(rng):
     with style():
         assert [ax.get_title() for ax in picture.draw().axes[:2]] == ["✗ c", "h"]
     assert "6 least uniform of 9" in picture.how_to_read
+
+
+@pytest.mark.parametrize("claim", [stats.cauchy(), stats.norm(1e9, 1e-3), stats.gamma(4, scale=1e-9)])
+def test_right_draws_look_right_at_any_offset_scale_and_tail(rng, claim):
+    report = compare.check_draws({"k": claim}, {"k": claim.rvs((4, 4000), random_state=rng)})
+    with style():
+        x, density = pictures(sections_of(report))[0].draw().axes[0].lines[0].get_data()
+    quartiles = claim.ppf([0.25, 0.5, 0.75])
+    assert np.interp(quartiles, x, density) == pytest.approx(claim.pdf(quartiles), rel=0.1)
