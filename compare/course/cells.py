@@ -10,11 +10,13 @@ from markupsafe import Markup
 from nbformat import NotebookNode
 from pandas import DataFrame
 
+from compare.checks.outcome import Status
 from compare.course.prose import prose_html
 from compare.document.blocks import Table
 from compare.plots.style import style
 from compare.report.markup import table_html, verdict_html
 from compare.report.report import Report
+from compare.running.derive import Derivation
 from compare.teaching import Prose, ShownFigure, ShownTable
 
 _UNFOLDED = "unfolded"  # The tag of a cell whose figure's code is itself the lesson.
@@ -85,12 +87,14 @@ def _last_value(source: str, name: str, namespace: dict[str, object]) -> object:
 def _result_html(value: object) -> Markup:
     """Empty for a value that has only its text."""
     match value:
-        case ShownFigure() | ShownTable():
+        case ShownFigure() | ShownTable() | Derivation():
             return Markup(value._repr_html_())
         case Prose():
             return prose_html(value.markdown)
         case Report():
-            return verdict_html(value) + table_html(value.table)
+            ran = [check for check in value.checks if check.status is not Status.SKIPPED]
+            # The table of one check would only repeat the verdict.
+            return verdict_html(value) + (table_html(value.table) if len(ran) > 1 else Markup())
         case DataFrame():
             rows = [[str(name), *numbers] for name, *numbers in value.itertuples()]
             return table_html(Table([value.index.name or "", *map(str, value.columns)], rows))

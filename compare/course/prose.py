@@ -1,5 +1,7 @@
 """A lesson's Markdown as HTML."""
 
+import re
+
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -17,6 +19,8 @@ def _formula(latex: str, options: dict[str, bool]) -> str:
 
 _MARKDOWN = MarkdownIt("commonmark", {"highlight": _code_block}).enable("table")
 _MARKDOWN.use(dollarmath_plugin, renderer=_formula)
+# A browser would break the line between a formula and the punctuation after it.
+_FORMULA_AND_STOP = re.compile(r'<span class="math inline">(?:(?!</span>).)*</span>[.,:;?]')
 
 
 def prose_html(markdown: str) -> Markup:
@@ -27,5 +31,5 @@ def prose_html(markdown: str) -> Markup:
     markdown
         Our own text, never a user's: HTML in it passes through.
     """
-    html = _MARKDOWN.render(markdown)
+    html = _FORMULA_AND_STOP.sub(r'<span class="together">\g<0></span>', _MARKDOWN.render(markdown))
     return Markup(html.replace("<table>", '<div class="table short"><table>').replace("</table>", "</table></div>"))

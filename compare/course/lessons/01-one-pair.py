@@ -26,7 +26,8 @@
 # in its family like this. Any other prior distribution has a posterior too. What conjugacy adds is a *closed form*: a
 # formula for it.
 #
-# The sign $\propto$ hides a division by the *evidence*, the probability of the data averaged over the prior:
+# The sign $\propto$ let us drop constants. One of them, the divisor in Bayes' rule, is the *evidence*: the probability
+# of the data, averaged over the prior. Putting the constants back gives
 #
 # $$P(k) = \binom{n}{k} \frac{B(a+k,\ b+n-k)}{B(a, b)}.$$
 #

@@ -12,7 +12,7 @@
 # is the true curve and the noise $\epsilon$ is Gaussian with mean zero and sd $\sigma$.
 #
 # We build a curve from $M$ fixed *basis functions*. Here they are a constant and 24 Gaussian bumps,
-# $\exp(-(x - c)^2/2s^2)$, each with its own centre $c$ and all of width $s$. Collect their values at $x$ in a vector
+# $\exp(-(x - c)^2/(2s^2))$, each with its own centre $c$ and all of width $s$. Collect their values at $x$ in a vector
 # $\phi(x)$, and their *weights* in a vector $w$. The curve is
 #
 # $$f(x) = \phi(x)^\top w.$$
@@ -22,7 +22,8 @@
 #
 # $$\|y - \Phi w\|^2 + \lambda \|w\|^2,$$
 #
-# where the *penalty* $\lambda$ holds them near zero. Setting the gradient to zero gives, with $I$ the identity matrix,
+# where $\|w\|^2$ is the sum of the squares of $w$, and the *penalty* $\lambda$ holds the weights near zero. Setting the
+# gradient to zero gives, with $I$ the identity matrix,
 #
 # $$\hat w = (\Phi^\top \Phi + \lambda I)^{-1} \Phi^\top y.$$
 
@@ -58,8 +59,8 @@ w_hat = np.linalg.solve(Phi.T @ Phi + penalty * np.eye(25), Phi.T @ y)
 #
 # $$-\frac{\|y - \Phi w\|^2}{2\sigma^2} - \frac{\lambda \|w\|^2}{2\sigma^2},$$
 #
-# which is ridge regression's objective times $-1/2\sigma^2$. So the posterior peaks at $\hat w$. It is symmetric about
-# that peak, because this is quadratic in $w$, so the mean of the draws should be $\hat w$ too.
+# which is ridge regression's objective times $-1/(2\sigma^2)$. So the posterior peaks at $\hat w$. It is symmetric
+# about that peak, because this is quadratic in $w$, so the mean of the draws should be $\hat w$ too.
 #
 # `pm.Deterministic` records a function of the variables with each draw: here, the curve.
 
@@ -84,24 +85,24 @@ show(figure, "The thin curves add up to the ridge fit. The mean of PyMC's draws 
 # %% [markdown]
 # ## Three kinds of error
 #
-# Other noise would have given another fit. Write $f_D$ for the fit to a data set $D$, and $\bar f = E[f_D]$ for its
+# Other noise would have given another fit. Write $f_D$ for the fit to a data set $D$, and $g = E[f_D]$ for its
 # expectation: the average over all the data sets that we might have drawn. At any input, the error in predicting a
 # fresh target $y$ is
 #
-# $$f_D - y = (\bar f - h) + (f_D - \bar f) - \epsilon.$$
+# $$f_D - y = (g - h) + (f_D - g) - \epsilon.$$
 #
 # Square this and take expectations. The last two terms have mean zero and are independent, so the cross terms
 # vanish. The *expected loss* $E[(f_D - y)^2]$ is
 #
-# $$(\bar f - h)^2 + E[(f_D - \bar f)^2] + \sigma^2.$$
+# $$(g - h)^2 + E[(f_D - g)^2] + \sigma^2.$$
 #
 # These are *bias²*, how far the average fit is from the truth; *variance*, how much the fits differ; and *noise*. We
 # average each over a grid of inputs.
 #
-# **By simulation.** Fit $L$ simulated data sets. Estimate $\bar f$ by the fits' mean and the variance by their sample
+# **By simulation.** Fit $L$ simulated data sets. Estimate $g$ by the fits' mean and the variance by their sample
 # variance. The plain estimate of bias², the squared gap between that mean and $h$, is too high: the mean of $L$ fits
-# still varies, by variance$/L$. `simulate_bias_variance` takes that off. It wants the fit as a `LinearModel`, which is
-# `analytic`'s name for the model that we just gave to PyMC. We vary $\lambda$ by its natural log.
+# still varies, by the variance over $L$. `simulate_bias_variance` takes that off. It wants the fit as a `LinearModel`,
+# which is `analytic`'s name for the model that we just gave to PyMC. We vary $\lambda$ by its natural log.
 
 
 # %%
@@ -138,9 +139,9 @@ show(
 #
 # With the inputs held fixed, only the $y_n$ vary, independently, with mean $h(x_n)$ and variance $\sigma^2$. So
 #
-# $$\bar f(x) = \sum_n k_n(x)\, h(x_n),$$
+# $$g(x) = \sum_n k_n(x)\, h(x_n),$$
 #
-# $$E[(f_D - \bar f)^2] = \sigma^2 \sum_n k_n(x)^2.$$
+# $$E[(f_D - g)^2] = \sigma^2 \sum_n k_n(x)^2.$$
 #
 # `exact_bias_variance` computes these, which lets us search for the best penalty.
 

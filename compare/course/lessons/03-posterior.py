@@ -61,8 +61,8 @@ by_hand = Gaussian(mean=beta * S_N @ Phi.T @ y, cov=S_N)
 # %% [markdown]
 # ## The same line in PyMC
 #
-# `pm.Normal` takes either an sd, as `sigma`, or a precision, as `tau`. Name the one that you mean: a number in second
-# place is read as an sd. `coords` and `dims` give the weights names, which ArviZ then uses. We build the model in a
+# `pm.Normal` takes either an sd, as `sigma`, or a precision, as `tau`. Name the one that you mean: without a name,
+# it is read as an sd. `coords` and `dims` give the weights names, which ArviZ then uses. We build the model in a
 # function, so that we can give it fewer rows later.
 
 
@@ -145,6 +145,10 @@ for (left, middle, right), count in zip(axes, (0, 1, 2, 20), strict=True):
         draw_weights(left, likelihood_of(count - 1), f"row {count}")
         some = traces[count].posterior["w"].values[0, ::16]
         plots.data(*some.T, middle, color=plots.SAMPLED, markersize=2, label="NUTS draws")
+for ax in axes[:-1].flat:
+    ax.set(xlabel="", xticklabels=[])
+for ax in axes[:, 1]:
+    ax.set(ylabel="", yticklabels=[])
 axes[0, 0].remove()
 show(
     figure,

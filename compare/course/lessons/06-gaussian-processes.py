@@ -16,13 +16,13 @@
 #
 # $$k(x, x') = E[xZ \cdot x'Z] = xx'.$$
 #
-# Most kernels in use are *stationary*: they depend only on the distance $r = |x - x'|$. They have an *amplitude* $a$,
-# the function's sd, and a *lengthscale* $\ell$, the distance over which it changes. Two common ones are
+# Most kernels in use are *stationary*: they depend only on the distance $r$ from $x$ to $x'$. They have an *amplitude*
+# $a$, the function's sd, and a *lengthscale* $\ell$, the distance over which it changes. Two common ones are
 #
 # | Kernel | $k$ | Its functions |
 # |---|---|---|
-# | RBF, for "radial basis function" | $a^2 \exp(-r^2/2\ell^2)$ | Perfectly smooth |
-# | Matérn 1/2 | $a^2 \exp(-r/\ell)$ | Continuous but jagged |
+# | RBF, for "radial basis function" | $a^2 e^{-(r/\ell)^2/2}$ | Perfectly smooth |
+# | Matérn 1/2 | $a^2 e^{-r/\ell}$ | Continuous but jagged |
 #
 # The *Matérn* kernels are a family whose number sets the smoothness: 3/2 and 5/2 lie between these two.
 

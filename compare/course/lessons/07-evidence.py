@@ -10,9 +10,9 @@
 #
 # Before we see them, the $N$ targets $y = \Phi w + \epsilon$ are a sum of two independent Gaussians: one from the prior
 # $w \sim \mathcal{N}(0, S_0)$, and the noise. So they are $\mathcal{N}(0, C)$ with
-# $C = \Phi S_0 \Phi^\top + \sigma^2 I$. With $|C|$ for the determinant, the log evidence $\log p(y)$ is
+# $C = \Phi S_0 \Phi^\top + \sigma^2 I$. The log evidence $\log p(y)$ is
 #
-# $$-\frac{1}{2} y^\top C^{-1} y - \frac{1}{2} \log |C| - \frac{N}{2} \log 2\pi.$$
+# $$-\frac{1}{2} y^\top C^{-1} y - \frac{1}{2} \log\, \text{det}\, C - \frac{N}{2} \log 2\pi.$$
 #
 # The first term rewards fit. The second charges a flexible model for all the other data sets on which it spent
 # probability. For a Gaussian process, put $K$ in place of $\Phi S_0 \Phi^\top$.
@@ -23,10 +23,11 @@
 import arviz_stats as azs
 import numpy as np
 import pymc as pm
+from numpy.linalg import inv
 from scipy import stats
 
 import compare
-from analytic import LinearModel, UnknownNoiseModel, bases, maximize_evidence, rank_models
+from analytic import LinearModel, StudentT, bases, maximize_evidence, rank_models
 from compare import plots
 from compare.teaching import beside, exercise, panels, say, show, use_style
 
@@ -103,19 +104,25 @@ compare.check_posterior({"w": weights}, cubic, draws=trace, log_evidence=tuned.l
 #
 # Averaging a Gaussian over an inverse-gamma variance gives a *Student-t*: a bell with heavier tails, the heavier the
 # fewer its *degrees of freedom*. So $w$ on its own is a t with $2a_N$ degrees of freedom, centre $m_N$ and scale matrix
-# $(b_N/a_N) V_N$.
+# $(b_N/a_N) V_N$. `analytic` has all this as `UnknownNoiseModel`, but here we do it by hand.
 #
 # We fit a line to six rows, with $V_0 = 10^2 I$. The posterior narrows sharply where $v$ is small, which can make NUTS
 # diverge. Raising `target_accept` from its usual 0.8 makes it take smaller steps.
 
 # %%
 x_few, y_few = x[:6], 0.5 * x[:6] + rng.normal(0, 0.2, 6)
-unknown = UnknownNoiseModel(basis=bases.Identity(), prior_sd=10.0, shape=1.0, scale=0.02)
-posterior = unknown.condition(x_few, y_few)
-t, variance = posterior.weights, posterior.noise_variance
+Phi = np.column_stack([np.ones(6), x_few])
+a, b, V_0 = 1.0, 0.02, 10**2 * np.eye(2)
+
+V_N = inv(inv(V_0) + Phi.T @ Phi)
+m_N = V_N @ Phi.T @ y_few
+a_N = a + 6 / 2
+b_N = b + (np.sum((y_few - Phi @ m_N) ** 2) + m_N @ inv(V_0) @ m_N) / 2
+variance = stats.invgamma(a_N, scale=b_N)
+t = StudentT(df=2 * a_N, mean=m_N, scale=b_N / a_N * V_N)
 
 with pm.Model(coords={"weight": ["intercept", "slope"]}) as line:
-    v = pm.InverseGamma("v", alpha=1.0, beta=0.02)
+    v = pm.InverseGamma("v", alpha=a, beta=b)
     w = pm.Normal("w", mu=0, sigma=10 * pm.math.sqrt(v), dims="weight")
     pm.Normal("y", mu=w[0] + w[1] * x_few, sigma=pm.math.sqrt(v), observed=y_few)
     trace = pm.sample(draws=5000, chains=4, target_accept=0.95, nuts_sampler="nutpie", random_seed=1, quiet=True)
@@ -125,11 +132,10 @@ summary = azs.summary(trace, var_names=["w", "v"], round_to="none")
 beside(summary.loc[["w[intercept]", "w[slope]", "v"]], [*t.mean, variance.mean()], [*t.sd, variance.std()])
 
 # %% [markdown]
-# The two variables are not independent. So we claim one, and then the other as a function of it.
+# The weights and the variance are not independent. So we claim the variance, and then the weights as a function of it.
 
 # %%
-V_N = t.scale * (t.df / 2) / variance.kwds["scale"]
-claim = {"v": variance, "w": lambda v: stats.multivariate_normal(t.mean, v * V_N)}
+claim = {"v": variance, "w": lambda v: stats.multivariate_normal(m_N, v * V_N)}
 compare.check_posterior(claim, line, draws=trace)
 
 # %%

@@ -88,7 +88,7 @@ tests.
 #
 # The rule fails the other way too. The worse a chain mixes, the larger its MCSE, and the easier it is to pass. We make
 # forty runs by hand, with chains that crawl: $\rho_1$ is 0.999. They should follow $\mathcal{N}(0, 1)$, but we shift
-# them all by 0.3. Here is the first run that the rule passes.
+# them all by 0.3. Here is the first run that the rule passes. Only its sd, ESS and R-hat give it away.
 
 # %%
 rho = 0.999
@@ -113,7 +113,7 @@ for ax, chains, title in zip(axes, (healthy, crawling), ("NUTS", "crawling"), st
     for index, chain in enumerate(chains):
         ax.plot(np.arange(0, 1000, 4), chain[::4], linewidth=0.6, label=f"chain {index}")
     ax.set(title=f"{title}: ESS {summarise(chains)['ess_bulk'].item():,.0f}", xlabel="draw")
-axes[0].set_ylabel("error, in sds")
+axes[0].set_ylabel("value, in exact sds")
 show(figure, "Both runs have 4,000 draws, of which every fourth is shown. The crawling ones are worth a handful.")
 
 # %%

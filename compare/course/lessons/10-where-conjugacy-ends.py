@@ -41,7 +41,7 @@ Phi = bumps(x)
 
 def log_posterior(alpha, beta):
     """Up to a constant."""
-    log_prior = stats.gamma.logpdf(alpha, 2, scale=1 / 1) + stats.gamma.logpdf(beta, 2, scale=1 / 0.1)
+    log_prior = stats.gamma.logpdf(alpha, 2, scale=1) + stats.gamma.logpdf(beta, 2, scale=1 / 0.1)
     C = Phi @ Phi.T / alpha + np.eye(len(y)) / beta
     return log_prior + stats.multivariate_normal.logpdf(y, cov=C)
 
@@ -80,7 +80,7 @@ show(figure, "Quadrature of the exact evidence, against NUTS. Twelve rows leave 
 
 # %% [markdown]
 # A prediction is then a *mixture*: the average of lesson 4's Gaussians over the nodes, each counted by its share of the
-# posterior. Compare it with *plugging in*, which uses the best node alone.
+# posterior. Compare it with *plugging in*, which uses the best pair alone.
 
 # %%
 grid = np.linspace(0, 1, 50)
@@ -99,7 +99,7 @@ Quadrature has no Monte Carlo error, but it does not scale. Our grid of {len(alp
 # %% [markdown]
 # ## Outliers
 #
-# Gaussian noise takes $r^2/2\sigma^2$ off the log joint for a residual $r$, so one wild row can drag the whole line.
+# Gaussian noise takes $r^2/(2\sigma^2)$ off the log joint for a residual $r$, so one wild row can drag the whole line.
 # Student-t noise with $\nu$ degrees of freedom and scale $\sigma$ takes off
 #
 # $$\frac{\nu + 1}{2} \log\left(1 + \frac{r^2}{\nu\sigma^2}\right),$$

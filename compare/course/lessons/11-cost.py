@@ -2,7 +2,7 @@
 # # What each costs
 #
 # **You will learn** how accuracy grows with time for a closed form and for NUTS, why Gaussian processes are called
-# cubic, and when they need not be. Every time here was measured as this lesson ran.
+# cubic, and when they need not be.
 #
 # **You should know** lesson 3's sequential update, lesson 6's kernels, lesson 7's evidence and lesson 8's ESS.
 #
@@ -10,7 +10,7 @@
 #
 # By lesson 8, a sampled mean is off by about $1/\sqrt{\text{ESS}}$ sds, and the ESS grows in proportion to the time.
 # So each further digit costs a hundred times more. The closed form pays once, and is right to rounding. We time both on
-# a linear model with 100 rows and 20 weights.
+# a linear model with 100 rows and 20 weights. Every time in this lesson was measured as it ran.
 
 # %%
 import time
@@ -60,7 +60,7 @@ for draws in (100, 400, 1600, 6400, 25_600):
 figure, ax = panels()
 ax.loglog(times, errors, "o-", color=plots.SAMPLED, label="NUTS, after compiling")
 ax.axvline(closed_form_seconds, color=plots.EXACT, linewidth=2, label="closed form")
-ax.set(xlabel="seconds", ylabel="typical error of a mean, in sds")
+ax.set(xlabel="seconds", ylabel="typical error of a mean, in sds", ylim=(0.001, 0.1))
 show(
     figure,
     "Each run of NUTS has four times the draws of the last, which on average halves the error. The shortest runs are "

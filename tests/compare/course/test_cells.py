@@ -1,3 +1,5 @@
+import re
+
 import jupytext
 import pytest
 
@@ -31,6 +33,12 @@ def test_the_code_of_a_figure_is_folded_unless_tagged():
     plain, tagged = run(drawing, f'# %% tags=["unfolded"]\n{drawing}')
     assert (plain.is_folded, tagged.is_folded) == (True, False)
     assert "<figcaption>Empty.</figcaption>" in tagged.html
+
+
+def test_a_formula_keeps_its_punctuation_on_its_line():
+    (cell,) = run("say('From $a$ to $b = c$, and $d$ on.')")
+    (together,) = re.findall(r'<span class="together">(.*)</span>,</span>', cell.html)
+    assert re.sub("<[^>]*>", "", together) == "b=c"
 
 
 def test_a_data_frame_becomes_a_table_whose_text_stays_text():

@@ -23,6 +23,7 @@ TERMS = {
     7: ["Student-t", "hyperparameter"],
     10: ["[Qq]uadrature"],
     11: ["Kalman", "Cholesky"],
+    12: ["Gibbs", "full conditional"],
 }
 
 each_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)
