@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.logprob.basic import conditional_logp
 from pymc.logprob.transforms import Transform
-from pymc.logprob.utils import replace_rvs_by_values
+from pymc.logprob.utils import CheckParameterValue, replace_rvs_by_values
 from pymc.model.transform.basic import remove_minibatched_nodes
 from pytensor.graph import clone_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
@@ -124,7 +124,10 @@ class Joint:
         values = [self._values.get(rv, model.rvs_to_values[rv]) for rv in model.basic_RVs]
         with quietly():
             by_value = conditional_logp(dict(zip(unfoldable(model.basic_RVs), values, strict=True)), warn_rvs=False)
-        terms = [*(by_value[value] for value in values), *self._at_values(model.potentials)]
+        terms = [by_value[value] for value in values]
+        pairs = zip(model.basic_RVs, terms, strict=True)
+        terms = [_without_zero_sum_check(term) if rv in self._transforms else term for rv, term in pairs]
+        terms += self._at_values(model.potentials)
         return dict(zip([*model.basic_RVs, *model.potentials], map(_plain, terms), strict=True))
 
     @cached_property
@@ -253,6 +256,13 @@ def _is_reached(rv: Graph, transform: Transform) -> Graph:
         return is_reached
     value, again = _plain(rv), _plain(transform.backward(unconstrained, *rv.owner.inputs))
     return is_reached & ~(abs(again - value) > _ROUND_TRIP * abs(value).max()).any()
+
+
+def _without_zero_sum_check(term: Graph) -> Graph:
+    """PyMC's own check has an absolute tolerance, which rounding breaks in large units. The transform's remains."""
+    checks = (graph for graph in ancestors([term]) if graph.owner and isinstance(graph.owner.op, CheckParameterValue))
+    unchecked = {graph: graph.owner.inputs[0] for graph in checks if "zerosum" in graph.owner.op.msg}
+    return clone_replace(term, unchecked) if unchecked else term
 
 
 def _total(terms: Sequence[Graph]) -> Graph:

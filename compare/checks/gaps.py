@@ -19,8 +19,9 @@ MARGIN = 100
 FEWEST_POINTS = 6
 _WEIGHTY = 14.0  # In nats below a typical point. Further down, a missing tail moves no mean by FLOOR.
 _TAIL_PRECISION = 1e-9  # Far out, formulas lose relative precision in ways that moving a point does not show.
-_EXACT_TAIL = 40.0, 500.0
-"""A probability this many nats down is too small to be what is left of 1 − p, and too large to underflow."""
+_EXACT_TAIL = 40.0  # In nats. A probability further down is too small to be what rounding leaves of 1 − p.
+UNDERFLOW = 500.0
+"""More nats down than this, a density that is computed before its log is taken may have lost its digits."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Probe:
         How far rounding moves the gap at each point.
     is_settled
         Whether the own points are known to be where the posterior has its mass.
+    steady
+        Points in the far tails whose gap was found to keep its sign nearby, as a rounding error's would not.
     """
 
     density: LogDensity
@@ -50,6 +53,7 @@ class Probe:
     noise: Array
     own: int
     is_settled: bool = True
+    steady: tuple[int, ...] = ()
 
     def with_points(self, points: Values) -> Self:
         """The own points, and these in place of the others. Their noise is taken to be the typical one."""
@@ -71,7 +75,8 @@ class Probe:
         """With some of its points, which must begin with the own ones."""
         terms = Terms(*(column[index] for column in _columns(self.terms)))
         points = selected(self.points, index)
-        return replace(self, points=points, terms=terms, claimed=self.claimed[index], noise=self.noise[index])
+        claimed, noise = self.claimed[index], self.noise[index]
+        return replace(self, points=points, terms=terms, claimed=claimed, noise=noise, steady=())
 
     def with_noise_at(self, index: Indices, rng: np.random.Generator) -> Self:
         """With the noise measured at these points, by moving each about as far as its rounding error."""
@@ -143,7 +148,8 @@ class Probe:
         with np.errstate(all="ignore"):
             differs = np.abs(gaps) > allowed
             is_resolved = np.log(np.minimum(np.abs(gaps), 1) / (MARGIN * self.density.precision)) > depths
-        is_exact = self._is_one_step & (_EXACT_TAIL[0] < depths) & (depths < _EXACT_TAIL[1])
+        is_exact = self._is_one_step & (_EXACT_TAIL < depths) & (depths < UNDERFLOW)
+        is_exact[list(self.steady)] = True
         return differs, differs & (self.is_own | is_resolved | is_exact)
 
     @cached_property

@@ -1,12 +1,14 @@
 """Looking for a point at which a claim and a model part."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from analytic.inputs import Array
 from compare.checks import points
-from compare.checks.gaps import FEWEST_POINTS, Probe, evaluate
+from compare.checks.gaps import FEWEST_POINTS, UNDERFLOW, Probe, evaluate
 from compare.claims.claim import Claim, Values
-from compare.claims.laws import Mask
+from compare.claims.laws import Mask, Space
 from compare.densities.coordinates import Coordinates
 from compare.densities.exploring import explore
 from compare.densities.log_density import LogDensity, Terms, View
@@ -52,6 +54,8 @@ def probe(
         further.append(points.far_and_wide(own, coordinates.of(density.prior_draws()), rng))
     found = _with_noise(found.plus(coordinates.values(np.vstack(further))), rng)
     if not found.refutes.any():
+        found = _with_steady_gaps(found, coordinates, rng)
+    if not found.refutes.any():
         found = _follow_leads(found, coordinates, rng)
     # A diagnosis tries other claims on the same points, so it needs the noise at all of them.
     return found.with_noise_at(np.arange(len(found.claimed)), rng) if found.refutes.any() else found
@@ -69,6 +73,7 @@ def _in_the_posterior(
             own, _, is_settled = explore(
                 density, count, rng, explore(_Claimed(density, claim, False), count, rng).points
             )
+        own = _tamed(density, own, rng)
     else:
         own = _drawn(density, claim, count, rng)
     own = {name: own[name] for name in density.variables}
@@ -83,15 +88,19 @@ def _in_the_posterior(
     return found.with_noise_at(np.arange(min(count, _NOISE_POINTS)), rng)
 
 
+def _tamed(density: LogDensity, own: Values, rng: np.random.Generator) -> Values:
+    """The points with their largest and smallest entries brought within the range where arithmetic is exact."""
+    tamed = {name: value.clip(-_EXTREME, _EXTREME) for name, value in own.items()}
+    for name, value in tamed.items():
+        if not density.variables[name].is_discrete and (value >= 0).all() and value.any():
+            is_tiny = (value < 1 / _EXTREME) & (density.variables[name].space is not Space.POSITIVE_DEFINITE)
+            value[is_tiny] = rng.uniform(1, 2, is_tiny.sum()) / _EXTREME
+    return tamed
+
+
 def _drawn(density: LogDensity, claim: Claim, count: int, rng: np.random.Generator) -> Values:
     """Draws from the claim. Those that rounding has put on a bound, as a vague prior's often are, move inwards."""
-    own = claim.sample(count, rng)
-    for name, variable in density.variables.items():
-        value = own[name].clip(-_EXTREME, _EXTREME)
-        if not variable.is_discrete:
-            is_tiny = (np.abs(value) < 1 / _EXTREME) & (value >= 0).all() & (value != 0).any()
-            value = np.where(is_tiny, rng.uniform(1, 2, value.shape) / _EXTREME, value)
-        own[name] = value
+    own = _tamed(density, claim.sample(count, rng), rng)
     with np.errstate(all="ignore"):
         is_on_bound = ~np.isfinite(claim.logpdf(own))
         is_on_bound |= np.any(
@@ -112,6 +121,27 @@ def _with_noise(found: Probe, rng: np.random.Generator) -> Probe:
     """Measure the noise at each point that would otherwise refute the claim."""
     suspects = np.flatnonzero(found.mismatches(found.claimed, found.terms.joint)[1])
     return found.with_noise_at(suspects, rng) if len(suspects) else found
+
+
+def _with_steady_gaps(found: Probe, coordinates: Coordinates, rng: np.random.Generator) -> Probe:
+    """Tell a slip from lost digits in the far tails. A rounding error is a sawtooth, which changes sign nearby."""
+    differs, gaps = (
+        found.mismatches(found.claimed, found.terms.joint)[0],
+        found.gaps(found.claimed, found.terms.joint)[1],
+    )
+    depths = np.fmax(found.depths(found.terms.joint), found.depths(found.claimed))
+    suspects = np.flatnonzero(differs & (depths < UNDERFLOW))
+    if not len(suspects):
+        return found
+    positions, steady = coordinates.of(found.points), []
+    for index in suspects[np.argsort(-np.abs(gaps[suspects]))[:_LEADS]]:
+        step = positions[index] - positions[0]
+        if not step[coordinates.is_discrete].any():
+            shares = np.outer([-1, 1], np.geomspace(1e-9, 0.2, 24)).ravel() * rng.uniform(0.5, 1, 48)
+            nearby = found.with_points(coordinates.values(positions[index] + np.outer(shares, step)))
+            around = nearby.gaps(nearby.claimed, nearby.terms.joint)[1][found.own :]
+            steady += [int(index)] if (around * gaps[index] > 0).all() else []
+    return _with_noise(replace(found, steady=tuple(steady)), rng)
 
 
 def _follow_leads(found: Probe, coordinates: Coordinates, rng: np.random.Generator) -> Probe:

@@ -9,6 +9,7 @@ import numpy as np
 from analytic.inputs import Array
 from compare.checks import points
 from compare.checks.blocks import Block
+from compare.checks.gaps import UNDERFLOW
 from compare.claims.claim import Values
 from compare.densities.coordinates import Coordinates
 from compare.densities.exploring import explore, find_support
@@ -19,7 +20,7 @@ _TYPICAL, _UNUSUAL = 6, 10
 _MOST_WARM_UP, _SEARCH_SWEEPS = 20, 6
 _SMALL = 80  # In entries.
 _TAIL_PAIRS, _STEPS = 4, 200
-_LIKELY, _DEEPEST = 14.0, 500.0  # In nats below the typical settings. Much further down, probabilities underflow.
+_LIKELY = 14.0  # In nats below the typical settings.
 
 
 class Setting(NamedTuple):
@@ -54,7 +55,7 @@ def choose_settings(density: LogDensity, blocks: Sequence[Block], rng: np.random
         typical.append(point)
     unusual = _unusual(density, joined(*typical), rng)
     depths = np.min(density.log_joint(joined(*typical))) - density.log_joint(unusual)
-    kept = rng.permutation(np.flatnonzero(np.isfinite(depths) & (depths < _DEEPEST)))[:_UNUSUAL]
+    kept = rng.permutation(np.flatnonzero(np.isfinite(depths) & (depths < UNDERFLOW)))[:_UNUSUAL]
     return [
         *(Setting(point, True) for point in typical),
         *(Setting(selected(unusual, [index]), bool(depths[index] < _LIKELY)) for index in kept),

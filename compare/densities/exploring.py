@@ -111,9 +111,9 @@ class _Walker:
         top = find_top(
             lambda steps: self._height(self._position + np.outer(steps, direction)), self.here, is_whole, self._rng
         )
-        # Staying put would keep a start at which all of a hierarchy's members are equal, where its density has a pole.
-        choices = np.arange(len(top.steps)) if is_whole or len(top.steps) == 1 else np.flatnonzero(top.steps)
-        gain, landing = top.heights.max() - self.here, self._rng.choice(choices)
+        # Staying close would keep a start at which a hierarchy's members are all equal, where its density has a pole.
+        is_away = np.abs(top.steps) >= (0 if is_whole else np.abs(top.steps).max() / 3)
+        gain, landing = top.heights.max() - self.here, self._rng.choice(np.flatnonzero(is_away))
         self._position, self.here = self._position + top.steps[landing] * direction, float(top.heights[landing])
         return gain, top
 

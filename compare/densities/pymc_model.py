@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from analytic.inputs import Array, InputError, finite, refuse_unknown
+from analytic.inputs import EPSILON, Array, InputError, finite, refuse_unknown
 from compare.claims.claim import Values
 from compare.claims.laws import Space
 from compare.densities.charts import ModelChart
@@ -55,7 +55,7 @@ class PyMCDensity(LogDensity):
                 raise InputError(f'start["{name}"] has shape {given.shape}, but the variable has shape {shape}.')
             self._start[name] = np.broadcast_to(given, shape).reshape(1, -1)
         floats = [rv.dtype for rv in self.joint.free.values() if rv.dtype.startswith("float")]
-        self.precision = max(float(np.finfo(dtype).eps) for dtype in ["float64", *floats])
+        self.precision = max([EPSILON, *(float(np.finfo(dtype).epsneg) for dtype in floats)])
 
     def _free_variable(self, name: str) -> Variable:
         start, surface = self.joint.start[name], self.joint.surface(name)

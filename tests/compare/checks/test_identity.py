@@ -12,7 +12,7 @@ from pymc.distributions import transforms
 from scipy import special, stats
 
 import compare
-from analytic import InputError
+from analytic import Gaussian, InputError
 
 Y = np.array([1.2, 0.1, -0.5, 0.6])
 MEAN_OF_Y = {"mu": stats.norm(Y.sum() / 5, 5**-0.5)}
@@ -179,3 +179,17 @@ def test_draws_beside_a_log_density_never_agree(rng):
     claim = {"p": lambda p: 6 * np.log(p) + 12 * np.log1p(-p)}
     assert check(claim, build, draws={"p": rng.normal(500, 1, (4, 1000))}).verdict == "disagree"
     assert check(claim, build, draws={"p": rng.random((4, 1000))}).verdict == "inconclusive"
+
+
+def test_a_slip_that_only_shows_far_out_is_told_from_lost_digits():
+    def build():
+        pm.Normal("y", pm.Laplace("b", 0, 1), 1, observed=10.0)
+
+    assert check(stats.norm(9, 1), build).verdict == "disagree"
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e8])
+def test_a_zero_sum_holds_in_any_units(unit):
+    centring = np.eye(4) - 1 / 4
+    claim = Gaussian(mean=unit * centring @ Y / 2, cov=unit**2 * centring / 2)
+    assert check(claim, lambda: pm.Normal("y", pm.ZeroSumNormal("a", unit, shape=4), unit, observed=unit * Y))
