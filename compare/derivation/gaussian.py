@@ -19,7 +19,7 @@ from compare.derivation.confirming import Derived, confirm_law
 from compare.derivation.regression import Rounding, regress, require_resolved
 from compare.derivation.slices import FARTHEST, Indices, NotDerived, Reason, Slice
 
-MAX_DENSE, MAX_BANDS, MAX_ENTRIES = 500, 8, 5_000
+MAX_DENSE, MAX_BANDS, MAX_ENTRIES = 1_000, 8, 5_000
 """Up to MAX_DENSE entries may all depend on each other. Of more, each may on its MAX_BANDS neighbours either side."""
 _MAX_PASSES = 8
 _STEP = 100.0  # In sds, and more where the log density is large.

@@ -76,7 +76,7 @@ class Sweeper:
         self.results: dict[str, Derived | Reason] = {}
         """Each variable's conditional when it was last drawn."""
         self.settings: list[Values] = []
-        """The points after each sweep, and those far off."""
+        """The points after the last two sweeps, and those far off."""
         # Small variables go first: they are the cheaper, and are mostly the parents of the large ones.
         self._order = sorted(density.variables, key=lambda name: density.variables[name].size)
         size = sum(variable.size for variable in density.variables.values())
@@ -103,7 +103,7 @@ class Sweeper:
             part = Slice.of(self.density, self.point, [name])
             self.results[name] = self._attempt(part, self.preferred.get(name, ""))
             self.point = self.point | {name: part.point[None]}
-        self.settings.append(self.point)
+        self.settings = [*self.settings[-1:], self.point]
 
     def _attempt(self, part: Slice, preferred: str) -> Derived | Reason:
         try:
