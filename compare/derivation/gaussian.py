@@ -25,6 +25,7 @@ _MAX_PASSES = 8
 _STEP = 100.0  # In sds, and more where the log density is large.
 _SETTLED = 0.01  # A pass that changes the precision by less has left only rounding in it.
 _UNCORRELATED = 1e-11
+_CHECKS_FAIL = 1e5  # In sds. So far out, rounding can trip a model's own checks, such as that a sum is zero.
 _LINES, _LINE_POINTS, _WIDTHS_OUT = 2, 12, 1e8
 
 
@@ -127,6 +128,7 @@ def _require_quadratic(part: Slice, sds: Array, rng: Generator) -> Rounding:
         lengths = _WIDTHS_OUT ** ((np.arange(_LINE_POINTS) + rng.random((2, _LINE_POINTS))) / _LINE_POINTS)
         steps = np.r_[0.0, -lengths[0], lengths[1]]
         heights = part.height(part.point + np.outer(steps, direction)) - here
+        heights[np.isinf(heights) & (np.abs(steps) > _CHECKS_FAIL)] = np.nan
         # A step is rounded as the point that it is added to is.
         blur = part.precision * np.abs(part.point / sds).sum() * np.sqrt(1 + np.abs(heights))
         if not regress(np.c_[steps, steps**2][None], heights[None], (rounding.allowed(heights) + blur)[None]).fits[0]:
