@@ -40,6 +40,8 @@ __all__ = [
     "sampled_band",
     "surface",
 ]
+_WRITTEN_OUT = range(-4, 6)  # The powers of ten whose ticks need no exponent.
+_SPAN_OF_YEARS = np.timedelta64(3 * 365, "D")
 _MAX_VECTOR_POINTS = 250  # More points make a smaller file as an image.
 
 
@@ -192,12 +194,22 @@ def few_ticks(ax: "Axes", x: ArrayLike, room: int = 28) -> None:
     if values.dtype.kind == "M":
         ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=room // 4))
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        if np.ptp(values) < _SPAN_OF_YEARS:
+            ax.xaxis.labelpad = 14  # The year or the day then stands under the ticks.
         return
     values = values[np.isfinite(values)]
     if not len(values) or np.ptp(values) == 0:
         return
     # A label runs from the largest value's first digit to the place in which the ticks differ.
-    first, last = np.log10(np.abs(values).max()), np.floor(np.log10(np.ptp(values) / 5))
-    is_scaled = not -5 < first < 6  # Matplotlib then writes the power of ten apart.
-    digits = first - last + 2 if is_scaled else max(first, 0) + 1 + (1 - last if last < 0 else 0)
-    ax.locator_params("x", nbins=int(np.clip(room // (digits + (values.min() < 0) + 1.5), 2, 6)))
+    first, last = (int(np.floor(np.log10(size))) for size in (np.abs(values).max(), np.ptp(values) / 5))
+    length = max(first, 0) + 1 + (1 - last if last < 0 else 0)
+    if first not in _WRITTEN_OUT:
+        # Matplotlib would write the power of ten apart, where it runs into the axis's name.
+        ax.xaxis.set_major_formatter(f"{{x:.{first - last + 2}g}}")
+        length = first - last + len("0.e+00")
+    length += bool(values.min() < 0)
+    ax.locator_params("x", nbins=int(np.clip(room // (length + 1.5), 2, 6)))
+    if length > room / 3:
+        ax.tick_params("x", labelrotation=30)
+        for label in ax.get_xticklabels():
+            label.set(horizontalalignment="right", rotation_mode="anchor")

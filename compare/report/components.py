@@ -15,6 +15,7 @@ SIMULATED_DRAWS = 4000
 _MOST_OF_A_VARIABLE = 40
 _MOST_PREDICTIONS = 4  # Neighbouring predictions are nearly alike, and the figure of the data shows them all.
 _FINE_STEPS = 20
+_SHARPEST_PEAK = 20  # Times the density in the middle of the distribution.
 _PREDICTIONS = "f", "y_new"
 _CURVE_PROBABILITIES = special.ndtr(np.linspace(-3.1, 3.1, 63))
 
@@ -80,10 +81,13 @@ def _components(result: DrawsResult, culprits: Sequence[str]) -> Iterator[Compon
 
 
 def _density(knots: Array) -> tuple[Array, Array] | None:
-    """The slope of the distribution function between its quantiles."""
+    """The slope of the distribution function between its quantiles, unless it is a spike that hides the rest."""
     if not (np.isfinite(knots).all() and (np.diff(knots) > 0).all()):
         return None
-    return (knots[1:] + knots[:-1]) / 2, np.diff(_CURVE_PROBABILITIES) / np.diff(knots)
+    density = np.diff(_CURVE_PROBABILITIES) / np.diff(knots)
+    if density.max() > _SHARPEST_PEAK * np.median(density[len(density) // 3 : -len(density) // 3]):
+        return None
+    return (knots[1:] + knots[:-1]) / 2, density
 
 
 def simulated_from_claim(result: DrawsResult, labels: Sequence[str]) -> list[Array]:

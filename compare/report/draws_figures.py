@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 SMALL = 4.3
 """The width, in inches, of a figure that serves a phone as it is."""
-_IQR_IN_SDS = 1.349
+_NORMAL_95_IN_SDS = 3.92
 _TAIL_IN_IQRS = 4
 _BINS = 50
 _ROW_HEIGHT, _ROW_LABEL = 0.25, 24
@@ -134,9 +134,9 @@ def pair(components: Sequence[Component], simulated: Sequence[Array]) -> "Figure
 
 
 def intervals(components: Sequence[Component], word: str) -> "Figure":
-    """Every component on one axis, measured from its claimed median in units of its claimed spread."""
+    """Every component on one axis, measured from its claimed median on a scale where a normal's sd is 1."""
     claimed = np.array([c.quantiles for c in components])
-    medians, units = claimed[:, [2]], (claimed[:, [3]] - claimed[:, [1]]) / _IQR_IN_SDS
+    medians, units = claimed[:, [2]], (claimed[:, [4]] - claimed[:, [0]]) / _NORMAL_95_IN_SDS
     claimed = ((claimed - medians) / units).T
     figure = new_figure(7.2, 1.1 + _ROW_HEIGHT * len(components))
     ax, rows = figure.subplots(), np.arange(len(components))
@@ -147,7 +147,7 @@ def intervals(components: Sequence[Component], word: str) -> "Figure":
     arviz_axes.forest(ax, drawn, SAMPLED)
     ax.plot([], [], color=SAMPLED, marker="o", label="draws: median, 50% and 95%")
     _name_rows(ax, components)
-    ax.set_xlabel(f"sds from the {word} median")
+    ax.set_xlabel("scaled distance from the median")
     ax.locator_params("x", nbins=5)
     return legend(figure, ax)
 

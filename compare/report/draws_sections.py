@@ -77,12 +77,13 @@ def draws_sections(results: Sequence[DrawsResult], word: str) -> list[Section]:
     ]
     total = sum(map(count_components, results))
     chain = next((check.culprit.chain for check in faulty if check.culprit), None)
+    drawn = [block.title for section in sections for block in section.blocks if isinstance(block, Picture)]
     subsets = list(_subsets(results, word))
     blocks: list[Block] = [
         *subsets,
         *_pairs(faulty[:_FAILURES]),
         *_pictures(components, total, chain, word),
-        *_errors(results),
+        *(picture for picture in _errors(results) if len(results) > 1 or picture.title not in drawn),
         _summary(some(components, _TABLE_ROWS), total, word, is_subset=bool(subsets)),
     ]
     return [*sections, Section(f"Draws beside the {word} answer", blocks)]
@@ -178,6 +179,7 @@ def _pictures(components: Sequence[Component], total: int, chain: int | None, wo
         yield Picture("Densities", how, partial(figures.densities, shown, word), phone_columns=2)
     if shown := some([c for c in varied if not c.has_coarse_steps], _INTERVALS):
         how = "Each line should end where its bar does, and its thick part where the bar's inner part does."
+        how += f" Each quantity is scaled to the width of its {word} 95% interval."
         if simulated := [c.label for c in shown if c.is_simulated]:
             how += f" The bars of {listed(simulated)} are simulated from the claim."
         yield Picture("Intervals", how + _share(len(shown), total), partial(figures.intervals, shown, word))

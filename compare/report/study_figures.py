@@ -45,12 +45,14 @@ def effects(found: Sequence[Effect], target: str) -> "Figure":
     columns = 2 if len(found) in (2, 4) else min(3, len(found))
     rows = -(-len(found) // columns)
     has_categories = any(kind(effect.path) == "text" for effect in found)
-    figure = new_figure(8, 3.9 if len(found) == 1 else 0.5 + (2.9 if has_categories else 2.4) * rows)
+    figure = new_figure(
+        8, 3.9 + 0.4 * has_categories if len(found) == 1 else 0.5 + (2.9 if has_categories else 2.4) * rows
+    )
     axes = figure.subplots(rows, columns, squeeze=False, sharey=True).ravel()
     for i, (ax, effect) in enumerate(zip(axes, found, strict=False)):
         label = "data" if len(found) == 1 else "data, less the other inputs' effects"
         if kind(effect.path) == "text":
-            _categories(ax, effect, label)
+            _categories(ax, effect, label, longest=24 if len(found) == 1 else 15)
         else:
             _curves(ax, effect, label, room=_UPRIGHT_CHARACTERS if columns == 3 else 32)
         ax.set(xlabel=wrapped(effect.name, 28), ylabel="" if i % columns else wrapped(target, 20))
@@ -71,7 +73,7 @@ def _curves(ax: "Axes", effect: Effect, label: str, room: int) -> None:
     plots.few_ticks(ax, effect.path, room)
 
 
-def _categories(ax: "Axes", effect: Effect, label: str) -> None:
+def _categories(ax: "Axes", effect: Effect, label: str, longest: int) -> None:
     positions = np.arange(len(effect.path))
     sides = (effect.exact, 0.05, EXACT, "exact"), (effect.sampled, 0.25, SAMPLED, "PyMC")
     for bands, shift, color, name in sides:
@@ -82,7 +84,7 @@ def _categories(ax: "Axes", effect: Effect, label: str) -> None:
         position = {level: i for i, level in enumerate(effect.path)}
         jitter = np.random.default_rng(0).uniform(-0.32, -0.12, len(effect.seen.y))
         plots.data([position[level] for level in effect.seen.x] + jitter, effect.seen.y, ax, label=label)
-    names = [short(level, 15) for level in effect.path]
+    names = [short(level, longest) for level in effect.path]
     if len(names) * (max(map(len, names)) + 1) <= _UPRIGHT_CHARACTERS:
         ax.set_xticks(positions, names, fontsize=9)
     else:
