@@ -1,14 +1,16 @@
 """A model from ``analytic`` against its PyMC twin."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import Belief, InputError
+from analytic import Belief, HyperpriorModel, ImproperError, InputError, Model, SingularError
 from analytic.inputs import Array, whole
 from analytic.models.observations import Observations
+from analytic.pairs import Pair
 from compare.checks.tolerance import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance
 from compare.document.blocks import Findings
 from compare.report.compared import Compared
@@ -112,14 +114,14 @@ def _compare_with_twin(comparison: Comparison, fit: Fit) -> Compared:
     with comparison.timed("Importing PyMC"):
         from compare.running.routes.pairs import compare_pair
         from compare.running.routes.regression import compare_regression
-    twin, scope = twin_of(fit.model), comparison.scope
-    scope.model = twin.source()
+    (twin, rows), scope = _twin_and_rows(fit.study), comparison.scope
+    scope.model = twin.source(rows)
     scope.compared = (
         f"The exact posterior of this {type(fit.model).__name__}, given {len(fit.data.train.y):,} rows, was held "
         "against a PyMC model of the same setup that shares none of its arithmetic: by algebra, and by sampling."
     )
     scope.limits += unchecked_parts(fit.model)
-    return (compare_pair if fit.is_pair else compare_regression)(comparison, fit, twin)
+    return (compare_pair if fit.is_pair else compare_regression)(comparison, fit, twin, rows)
 
 
 def _require_prior(model: Belief) -> None:
@@ -159,8 +161,20 @@ def _from_the_prior(study: Study, seen: Observations) -> Study:
 def _twin_and_rows(study: Study) -> "tuple[Twin, Rows]":
     from mcmc.models.base import Rows
 
-    _require_prior(study.model)
     return twin_of(study.model), Rows(*study.data.train)
+
+
+def _refuse_misfit(study: Study) -> None:
+    """Raise the exact side's own errors for a model that does not fit its data. A few rows suffice to show those."""
+    _require_prior(study.model)
+    x, y, _ = study.data.train
+    match study.model:
+        case Pair() as pair:
+            pair.condition(y)
+        case HyperpriorModel(model=model) | (Model() as model):
+            extremes = np.union1d(x.argmin(axis=0), x.argmax(axis=0))
+            with suppress(ImproperError, SingularError):
+                model.condition(x[extremes], y[extremes]).function(study.x_at)
 
 
 def pymc_model(
@@ -198,6 +212,7 @@ def pymc_model(
     from mcmc.models.gp import GaussianProcess
 
     study = _study(model, x, y, None, noise_sd, Sampling())
+    _refuse_misfit(study)
     twin, rows = _twin_and_rows(study)
     if not marginal:
         names = study.model.weight_names(study.data.design.names)
@@ -258,6 +273,7 @@ def sample(
 
     study = _study(model, x, y, at, noise_sd, Sampling(seed=seed, sampler=sampler))
     sizes = {name: whole(value, name, 1) for name, value in (("chains", chains), ("draws", draws), ("tune", tune))}
+    _refuse_misfit(study)
     twin, rows = _twin_and_rows(study)
     nuts = Posterior(twin, rows, rows.x if study.model.kind == "pair" else study.x_at, sampler)
     values = nuts.sample(Run(**sizes, target_accept=0.8, seed=seed)).values

@@ -74,7 +74,7 @@ class InducingPointGP(GaussianProcess):
         cov, noise_sd = self.covariance(rows.x.shape[1]), rows.noise(self.noise_sd)
         return sparse_marginal(rows.x, rows.y, self.mean, cov, noise_sd, self.inducing, self._jitter, method)
 
-    def builders(self) -> Sequence[Callable[..., object]]:
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
         return sparse_marginal, sparse_latent
 
     def jitter_for(self, rows: Rows) -> float:
@@ -127,8 +127,8 @@ class HilbertGP(GaussianProcess):
         waves = self._waves(rows.x.shape[1])
         hilbert(rows.x - self.center, rows.y, self.mean, self.mean_sd, waves, rows.noise(self.noise_sd))
 
-    def builders(self) -> Sequence[Callable[..., object]]:
-        return marginal, hilbert
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
+        return (marginal, hilbert) if self._samples_waves(rows) else super().builders(rows)
 
     def jitter_for(self, rows: Rows) -> float:
         return 0.0 if self._samples_waves(rows) else super().jitter_for(rows)

@@ -46,8 +46,8 @@ class Twin(ABC):
         """Put the priors and the likelihood of ``rows`` in the current model."""
 
     @abstractmethod
-    def builders(self) -> Sequence[Callable[..., object]]:
-        """The functions that state the model."""
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
+        """The functions that state the model of ``rows``."""
 
     @abstractmethod
     def predict(self, rows: Rows, draws: Draws, at: Array, seed: int) -> dict[str, Array]:
@@ -71,9 +71,9 @@ class Twin(ABC):
             self.declare(rows)
         return model
 
-    def source(self) -> str:
+    def source(self, rows: Rows) -> str:
         """The Python source of the builders."""
-        return "\n\n".join(textwrap.dedent(inspect.getsource(builder)) for builder in self.builders())
+        return "\n\n".join(textwrap.dedent(inspect.getsource(builder)) for builder in self.builders(rows))
 
     def log_likelihood(self, rows: Rows, draws: Draws) -> Array:
         """Each row's log density at each draw, where the rows are independent given the free variables."""

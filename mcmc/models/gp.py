@@ -106,7 +106,7 @@ class GaussianProcess(Twin):
             self.declare_marginal(rows)
         return model
 
-    def builders(self) -> Sequence[Callable[..., object]]:
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
         return marginal, latent
 
     def jitter_for(self, rows: Rows) -> float:

@@ -52,8 +52,8 @@ class HyperpriorModel(Twin):
         else:
             model.declare(rows)
 
-    def builders(self) -> Sequence[Callable[..., object]]:
-        likelihood = [marginal] if isinstance(self.model, GaussianProcess) else self.model.builders()
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
+        likelihood = [marginal] if isinstance(self.model, GaussianProcess) else self.model.builders(rows)
         return HyperpriorModel.with_priors, *likelihood
 
     def start(self, rows: Rows) -> Start:

@@ -69,7 +69,7 @@ class LinearModel(Regression):
     def declare(self, rows: Rows) -> None:
         known_noise(self.basis.design(rows.x), rows.y, self, rows.noise(self.noise_sd))
 
-    def builders(self) -> Sequence[Callable[..., object]]:
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
         return known_noise, WeightPrior.weights
 
 
@@ -84,5 +84,5 @@ class UnknownNoiseModel(Regression):
     def declare(self, rows: Rows) -> None:
         unknown_noise(self.basis.design(rows.x), rows.y, self, self.shape, self.scale, rows.noise(1.0))
 
-    def builders(self) -> Sequence[Callable[..., object]]:
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
         return unknown_noise, WeightPrior.weights

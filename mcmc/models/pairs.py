@@ -15,7 +15,7 @@ from mcmc.tensors import Draws, at_draws, dim, parameters_of
 class Pair(Twin):
     """A prior on the parameters of independent observations. It takes the targets alone."""
 
-    def builders(self) -> Sequence[Callable[..., object]]:
+    def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
         return [type(self).declare]
 
     def predict(self, rows: Rows, draws: Draws, at: Array, seed: int) -> dict[str, Array]:

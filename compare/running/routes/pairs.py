@@ -13,9 +13,8 @@ from mcmc.models.base import Rows, Twin
 from mcmc.models.posterior import Posterior
 
 
-def compare_pair(comparison: Comparison, fit: Fit, twin: Twin) -> Compared:
+def compare_pair(comparison: Comparison, fit: Fit, twin: Twin, rows: Rows) -> Compared:
     """Hold a pair's parameters, evidence and predictive against its twin."""
-    rows = Rows(*fit.data.train)
     density = PyMCDensity(twin.build(rows), {})
     shapes = {name: variable.shape for name, variable in density.variables.items()}
     claim = Claim(fit.posterior.parameters, shapes)

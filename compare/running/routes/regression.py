@@ -9,9 +9,8 @@ from compare.studies.fit import Fit
 from mcmc.models.base import Rows, Twin
 
 
-def compare_regression(comparison: Comparison, fit: Fit, twin: Twin) -> Compared:
+def compare_regression(comparison: Comparison, fit: Fit, twin: Twin, rows: Rows) -> Compared:
     """Take both of the routes that the model's kind has."""
-    rows = Rows(*fit.data.train)
     case = Case(
         study=fit.study, model=fit.model, twin=twin, rows=rows, posterior=fit.posterior, log_evidence=fit.log_evidence
     )

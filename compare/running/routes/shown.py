@@ -128,18 +128,32 @@ def _add_left_out(comparison: Comparison, fit: Fit, case: AnyCase, reference: Re
             own = ROUTES[other.model.kind].by_algebra(aside, other, case.rows.x[:1])
             if _pass_on_failure(comparison, aside, f"Fold {number}"):
                 return
+            if not aside.has_passed:
+                comparison.scope.not_checked[key] = f"The check of the model for fold {number} was inconclusive."
         predictive = None if own is None else own.left_out
         first, second = scores.left_out_scores(fold.model, case.rows, fold.rows, predictive, fit.left_out)
         expected.put(fold.rows, first)
         by_refit.put(fold.rows, second)
     if reference is None:
-        comparison.scope.not_checked[key] = "One row was refitted and matches. No route gives them all."
+        comparison.scope.not_checked[key] = "No route gives them all. A few were checked by refitting without the row."
     elif reference.caveat is not None:
         comparison.scope.not_checked[key] = reference.caveat
     numbers = fit.data.train_row_numbers
     gaps = scores.row_gaps(fit.left_out, expected, numbers) + scores.summary_gaps(fit.left_out, expected, case.rows.y)
     gaps += [gap.where_compared() for gap in scores.row_gaps(fit.left_out, by_refit, numbers)]
+    if len(fit.folds) > 1 and reference is not None and reference.left_out is not None:
+        gaps.append(_own_left_out_gap(case, reference.left_out))
     add_numbers(comparison, "Leave-one-out", gaps, _LEFT_OUT_METHOD, key)
+
+
+def _own_left_out_gap(case: AnyCase, predictive: Margins) -> Gap:
+    """The study's own model scores no fold, but its total stands beside ArviZ's estimate."""
+    x, y, noise_sd = case.rows
+    expected, numbers = Expected.of(predictive, y), case.study.data.train_row_numbers
+    with np.errstate(all="ignore"):
+        claimed = case.model.leave_one_out(x, y, noise_sd=noise_sd).marginal_logpdf(y)
+    sharp, size = np.where(expected.is_sharp, expected.log_density, np.nan), 1 + np.abs(expected.log_density)
+    return Gap("log density", lambda i: f"row {numbers[i]}", claimed, sharp, expected.allowed, size).where_compared()
 
 
 def _add_rivals(comparison: Comparison, fit: Fit, case: AnyCase) -> None:

@@ -9,6 +9,7 @@ from scipy import stats
 import compare
 from analytic import (
     GaussianProcess,
+    HilbertGP,
     HyperpriorModel,
     InputError,
     LinearModel,
@@ -133,3 +134,18 @@ def test_the_record_is_strict_json_and_matches_an_independent_evidence(curve):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         compare.run(LINEAR, **arguments)
+
+
+@pytest.mark.parametrize("entry", [compare.sample, compare.pymc_model])
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (LINEAR.replace(prior_sd=[1.0, np.inf, 2.0]), "is for 3 weights"),
+        (GP.replace(kernel=kernels.RBF(lengthscale=[1.0, 2.0])), "has 2 entries"),
+        (HilbertGP(kernel=GP.kernel, noise_sd=0.2, size=5, center=0.0, half_width=0.5), "outside the box"),
+        (HilbertGP(kernel=GP.kernel, noise_sd=0.2, size=5, center=0.0, half_width=2).condition([0], [1]), "seen data"),
+    ],
+)
+def test_a_model_that_does_not_fit_its_data_is_refused_before_pymc_sees_it(entry, model, message, curve):
+    with pytest.raises(InputError, match=message):
+        entry(model, *curve)

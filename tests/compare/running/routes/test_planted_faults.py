@@ -226,6 +226,19 @@ def test_a_fault_in_a_rival_disagrees(monkeypatch):
     assert [check.name for check in run_study(study).checks if check.status == "failed"] == ["Rival smooth: Evidence"]
 
 
+def test_each_fold_of_a_tuned_model_is_checked_against_its_own_twin(monkeypatch):
+    study, right = study_of(GP, 15, tuned=["noise_sd"]), GaussianProcess.leave_one_out
+    report = run_study(study)
+    assert report
+    assert not report.scope.not_checked
+
+    def untuned(self, x, y, *, noise_sd=None):
+        return right(self.replace(noise_sd=GP.noise_sd), x, y, noise_sd=noise_sd)
+
+    monkeypatch.setattr(GaussianProcess, "leave_one_out", untuned)
+    assert [check.name for check in run_study(study).checks if check.status == "failed"] == ["Leave-one-out"]
+
+
 def test_a_wrong_number_is_named_with_its_row_and_drawn(monkeypatch):
     right = LinearModel.leave_one_out
 
