@@ -82,7 +82,7 @@ def wrong_steps():
     def gibbs_slips():
         for name, slip in SLIPS:
             block, _, step = SAMPLERS[name].slips[slip]
-            yield from steps(SAMPLERS[name].simulate, step, range(1, 6), block)
+            yield from steps(SAMPLERS[name].simulate, step, range(1, 4), block)
 
     def at_tolerance(bias, stretches):
         for seed in range(60):
@@ -92,7 +92,7 @@ def wrong_steps():
     def groups():
         yield f"{len(SLIPS)} slips in the nine Gibbs samplers", gibbs_slips()
         for slip, block in METROPOLIS_SLIPS.items():
-            yield f"Metropolis: {slip}", steps(simulate_normal, metropolis(slip), range(1, 13), block)
+            yield f"Metropolis: {slip}", steps(simulate_normal, metropolis(slip), range(1, 11), block)
         yield "Metropolis: stale log density", steps(simulate_normal, metropolis("stale log density"), range(5), "sd")
         yield "A mean off by 0.2 sd", at_tolerance(0.2, (1.0, 1.0))
         yield "An sd off by 15%", at_tolerance(0.0, (0.85, 1.15))

@@ -640,4 +640,4 @@ METROPOLIS_SLIPS = {
     "stale value": "sd",
     "retries until it accepts": "mu",
 }
-"""Slips of ``metropolis``, each with its faulty block. One more, "stale log density", errs by only 0.03 sd."""
+"""Slips of ``metropolis``, each with its faulty block. One more, "stale log density", takes long to show."""

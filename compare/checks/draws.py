@@ -212,7 +212,7 @@ class _Draws:
         trouble = chains.mixing_trouble(self._series(np.hstack(list(self._flat.values()))), labels)
         if trouble or not is_within:
             return trouble
-        label, chain = tests.labels[rhats.argmax()], chains.straying_chain(tests.scores[rhats.argmax()])
+        label, chain = tests.labels[int(rhats.argmax())], chains.straying_chain(tests.scores[rhats.argmax()])
         culprit = Culprit(labels=(label.removesuffix(_GIVEN_OTHERS),), chain=chain)
         return Trouble("The chains have not mixed in a narrow direction. Run them longer.", culprit)
 

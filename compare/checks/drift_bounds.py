@@ -82,7 +82,7 @@ class DriftBounds:
             bias, trend = limits("change", per_bias), limits("change with the data", per_bias)
             width = np.sqrt(np.maximum(1 + limits("widening", per_variance), 0)) - 1
         bounds = []
-        for j in np.flatnonzero(components):
+        for j in np.flatnonzero(components).tolist():
             label = self._statistics.labels[j]
             bounds.append(Bound("mean", label, *bias[:, j].tolist()))
             bounds.append(Bound("mean", f"{label} as the data vary", *trend[:, j].tolist()))

@@ -123,7 +123,8 @@ def describe(
         yield f"{wording.suspect} mean of {labels[j]} is {amount}{values(own, other, telling_digits(own, other))}"
     if errors[1].max() > least:
         j = int(errors[1].argmax())
-        own, other, fold = suspect.sd[j], reference.sd[j], np.exp(errors[1][j])
+        own, other = (np.sqrt(max(side.cov[j, j], 0)) for side in (suspect, reference))
+        fold = np.exp(errors[1][j])
         amount = "far" if fold > 1e100 else f"{fold:.3g} times" if fold >= 2 else f"{100 * abs(ratio[j] - 1):.2g}%"
         amount += f" too {'large' if ratio[j] > 1 else 'small'}"
         yield f"{wording.suspect} sd of {labels[j]} is {amount}{values(own, other, telling_digits(own, other))}"

@@ -1,143 +1,135 @@
 """Explaining a failed identity, or failed moments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import stats
 
-from analytic import Gaussian, InputError, StudentT
-from analytic.inputs import Array
-from compare.checks.identity import Probe
+from analytic import Gaussian, StudentT
+from compare.checks.gaps import Probe, evaluate
 from compare.checks.moments import Moments
-from compare.claims.claim import Claim
+from compare.claims.claim import Values
+from compare.densities.log_density import LogDensity, Terms
+from compare.densities.values import described, selected
+from compare.derivation.joint import derive_chain
+from compare.diagnosis import moments
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
-from compare.diagnosis.implied import Implied, describe, gaussian_fit, importance_fit, independence_hint
-from compare.diagnosis.repairs import as_elliptical, elliptical_repairs, repairs, student_ts
+from compare.diagnosis.importance import estimate_moments
+from compare.diagnosis.moments import CLAIM_AGAINST_MODEL, Side, Wording
+from compare.diagnosis.parameters import corrections
+from compare.diagnosis.repairs import elliptical_repairs, student_ts
+from compare.diagnosis.suspects import causes_that_fit, fits_instead, powers
 
 
 def explain_identity(probed: Probe, rng: np.random.Generator, noise_sd: float | None = None) -> Diagnosis:
-    claim = probed.claim
+    """Say what the claim should be, how far off it is, and which mistake, in it or in the model, would do that.
+
+    Parameters
+    ----------
+    probed
+        A probe whose identity failed, of a posterior or of one conditional.
+    rng
+        The source of randomness.
+    noise_sd
+        The model's one fixed noise sd, if it has one.
+    """
+    found = _against_the_models_own(probed, rng)
     if probed.fits(probed.claimed):
-        return diagnosis([], [Cause.WRONG_SUPPORT])
-    prior_sd = probed.density.normal_sds()[0]
-    causes = set(_misweighed(probed, prior_sd, noise_sd))
-    if claim.is_bare:
-        return diagnosis(_powers(probed), causes)
-    causes |= {cause for cause, repaired in repairs(claim, noise_sd) if _fits(probed, repaired)}
-    gaussian = _as_gaussian(claim)
-    implied = (gaussian_fit(probed, gaussian) if gaussian else None) or importance_fit(probed, rng)
-    labels = [label for name in claim.shapes for label in claim.labels(name)]
-    lines = list(describe(implied, labels, "the model has")) if implied else []
-    if implied and implied.is_exact:
-        causes |= {Cause.CORRELATIONS_DROPPED} if _dropped_correlations(implied) else set()
-        lines += _rounding(implied)
-    elif gaussian and len(claim.shapes) == 1 and _is_student_t(probed, gaussian):
-        causes.add(Cause.GAUSSIAN_FOR_STUDENT_T)
-    return diagnosis([*lines, *(() if causes else [*_powers(probed), *independence_hint(claim)])], causes)
+        is_nan = (np.isnan(probed.claimed) & probed.refutes).any()
+        return diagnosis([*found.lines, _largest_gap(probed)], [] if is_nan else [Cause.WRONG_SUPPORT])
+    causes = found.causes | causes_that_fit(probed, noise_sd)
+    lines = [*found.lines] or _by_importance_sampling(probed, rng) or [_largest_gap(probed)]
+    rereadings = probed.density.rereadings(probed.points)
+    in_the_model = [sentence for sentence, joint in rereadings if fits_instead(probed, joint)]
+    if causes:
+        return diagnosis([*lines, *in_the_model], causes)
+    hints = [] if in_the_model else [*powers(probed), *moments.independence_hint(probed.claim)]
+    return diagnosis([*in_the_model, *lines, *hints])
 
 
-def _fits(probed: Probe, repaired: Claim) -> bool:
-    try:
-        return probed.fits(repaired.logpdf(probed.points))
-    except InputError:
-        return False
+def _against_the_models_own(probed: Probe, rng: np.random.Generator) -> Diagnosis:
+    """Empty unless the model's distribution can be derived."""
+    claim = probed.claim
+    own = derive_chain(probed.density, rng, like=claim)
+    if own is None:
+        return Diagnosis()
+    if claim.is_bare and (recognised := derive_chain(_ClaimedDensity(probed), rng, like=own.claim)):
+        claim = recognised.claim
+    resolution = float(np.median(probed.gaps(probed.claimed, probed.terms.joint)[2][: probed.own]))
+    lines = [] if claim.is_bare else corrections(claim, own.claim, probed.claim.labels, resolution, rng)
+    if not lines:
+        return Diagnosis([f"The model's own distribution is: {'; '.join(own.claim.describe())}."])
+    names = list(probed.claim.shapes)
+    if len(claim.known_laws) < len(names) or len(own.claim.known_laws) < len(names):
+        return Diagnosis(lines)
+
+    claimed, right = moments.of_claim(claim, names, rng), moments.of_claim(own.claim, names, rng)
+    describe = partial(moments.describe, claimed, right, _labels(probed), CLAIM_AGAINST_MODEL)
+    if not all(law.is_gaussian for side in (claim, own.claim) for law in side.known_laws.values()):
+        return Diagnosis([*lines, *islice(describe(), 1)])  # One is enough to show how much it matters.
+    lines += describe(with_values=False, is_correlation_exact=True)  # The values were given as its parameters.
+    causes = [Cause.CORRELATIONS_DROPPED] if moments.drops_correlations(claimed, right) else []
+    return diagnosis(lines + moments.rounding_hint(claimed, right), causes)
 
 
-def _misweighed(probed: Probe, prior_sd: float | None, noise_sd: float | None) -> Iterator[Cause]:
-    """Mistakes that raise the prior or the likelihood to a wrong power, or lose a Jacobian."""
-    prior, likelihood, change = probed.terms.prior, probed.terms.likelihood, probed.terms.change_of_variables
-    sampler_jacobian = probed.density.sampler_jacobian(probed.points)
-    with np.errstate(invalid="ignore"):
-        joints = [
-            (Cause.PRIOR_LEFT_OUT, likelihood + change),
-            (Cause.PRIOR_LEFT_OUT, likelihood - sampler_jacobian),  # Flat on the log or logit scale.
-            (Cause.PRIOR_COUNTED_TWICE, 2 * prior - change + likelihood),
-            (Cause.DATA_LEFT_OUT, prior),
-            (Cause.DATA_COUNTED_TWICE, prior + 2 * likelihood),
-            (Cause.WRONG_SIGN, -prior - likelihood),
-            (Cause.WRONG_SIGN, prior - likelihood),
-            (Cause.WRONG_SIGN, likelihood - prior),
-            (Cause.MISSING_JACOBIAN, prior + likelihood - change),
-            (Cause.FACTOR_OF_TWO, 2 * (prior + likelihood)),
-            (Cause.FACTOR_OF_TWO, (prior + likelihood) / 2),
-        ]
-        start = probed.density.start()
-        if start.keys() == probed.points.keys():
-            shifted = {name: value + start[name].ravel() for name, value in probed.points.items()}
-            joints.append((Cause.PRIOR_MEAN_LEFT_OUT, probed.density.terms(shifted).prior + likelihood))
-        # A Gaussian term with the variance v in place of s² is the right one to the power s²/v.
-        for sd, term, rest in ((prior_sd, prior, likelihood), (noise_sd, likelihood, prior)):
-            if sd:
-                joints += [(Cause.SD_FOR_VARIANCE, rest + term * power) for power in (sd, sd**-2)]
-                joints += [(Cause.PRECISION_FOR_COVARIANCE, rest + term * sd**4)]
-    return (cause for cause, joint in joints if probed.fits(probed.claimed, joint))
+class _ClaimedDensity(LogDensity):
+    """A claim that is a bare log density, as a model, so that its family can be read off too."""
+
+    is_normalised = False
+
+    def __init__(self, probed: Probe) -> None:
+        self._probed, self.variables = probed, probed.density.variables
+
+    def terms(self, values: Values) -> Terms:
+        claimed = evaluate(self._probed.density, self._probed.claim, values)[1]
+        return Terms(claimed, np.zeros_like(claimed))
+
+    def start(self) -> Values:
+        return selected(self._probed.points, [0])
 
 
-def _powers(probed: Probe) -> Iterator[str]:
-    """The claim as a power of the prior times a power of the likelihood, if it is one."""
-    columns = np.column_stack([probed.terms.prior, probed.terms.likelihood, np.ones_like(probed.claimed)])
-    usable = np.isfinite(columns).all(axis=1) & np.isfinite(probed.claimed)
-    if usable.sum() >= 8:
-        (a, b, _), _, rank, _ = np.linalg.lstsq(columns[usable], probed.claimed[usable])
-        with np.errstate(invalid="ignore"):
-            # In a family with two parameters, some pair of powers always fits.
-            is_telling = np.isclose([a, b, a], [1, 1, b], 1e-6, 0).any()
-            if rank == 3 and is_telling and probed.fits(probed.claimed, columns[:, :2] @ [a, b]):
-                yield f"The claim is the prior to the power {a:.4g} times the likelihood to the power {b:.4g}."
-
-
-def _as_gaussian(claim: Claim) -> Gaussian | None:
-    parts = [as_elliptical(claim.known_laws[name]) if name in claim.known_laws else None for name in claim.shapes]
-    gaussians = [part for part in parts if isinstance(part, Gaussian)]
-    if len(gaussians) < len(parts):
-        return None
-    if len(gaussians) == 1:
-        return gaussians[0]
-    return Gaussian(
-        mean=np.concatenate([g.mean for g in gaussians]), cov=linalg.block_diag(*(g.cov for g in gaussians))
+def _by_importance_sampling(probed: Probe, rng: np.random.Generator) -> list[str]:
+    """Nothing where the sides match in the bulk: a few hundred points say little about their tails."""
+    estimate = estimate_moments(probed, rng) if (probed.refutes & probed.is_own).any() else None
+    if estimate is None:
+        return []
+    return list(
+        moments.describe(estimate.claimed, estimate.model, _labels(probed), CLAIM_AGAINST_MODEL, noise=estimate.noise)
     )
 
 
-def _dropped_correlations(implied: Implied) -> bool:
-    """The right mean, with the blocks of the right covariance or, as in mean field, of the right precision."""
-    kept, sd = implied.claimed_cov != 0, np.sqrt(implied.cov.diagonal())
-
-    def close(matrix: Array) -> bool:
-        return bool(np.allclose(matrix / np.outer(sd, sd), implied.claimed_cov / np.outer(sd, sd), 1e-5, 1e-5))
-
-    if kept.all() or not np.allclose((implied.claimed_mean - implied.mean) / sd, 0, atol=1e-5):
-        return False
-    return close(implied.cov * kept) or close(np.linalg.pinv(np.linalg.pinv(implied.cov) * kept))
+def _labels(probed: Probe) -> list[str]:
+    return [label for name in probed.claim.shapes for label in probed.claim.labels(name)]
 
 
-def _rounding(implied: Implied) -> list[str]:
-    sd = np.sqrt(implied.cov.diagonal())
-    condition = np.linalg.cond(implied.cov / np.outer(sd, sd))
-    gaps = (implied.claimed_mean - implied.mean) / sd, (implied.claimed_cov - implied.cov) / np.outer(sd, sd)
-    error = max(np.abs(gap).max() for gap in gaps)
-    if error > min(0.1, 1e3 * np.finfo(np.float64).eps * condition):
-        return []
-    return [
-        f"Rounding could explain this: the covariance has condition number {condition:.0e}, at which an inverse or "
-        "the normal equations lose that many digits. Solve by QR."
-    ]
-
-
-def _is_student_t(probed: Probe, claimed: Gaussian) -> bool:
-    (name,) = probed.claim.shapes
-    points, joint = probed.points[name], probed.terms.joint
-    for form in (0, -1):
-
-        def log_density(log_df: Array, form: int = form) -> Array:
-            return student_ts(claimed, float(np.exp(log_df[0])))[form].logpdf(points)
-
-        def gaps(log_df: Array) -> Array:
-            return np.diff(np.nan_to_num(joint - log_density(log_df), posinf=1e6, neginf=-1e6)[: probed.own])
-
-        best = optimize.least_squares(gaps, [2.5], bounds=(-2, 16), xtol=1e-14, ftol=1e-14, gtol=1e-14)
-        if probed.fits(log_density(best.x)):
-            return True
-    return False
+def _largest_gap(probed: Probe) -> str:
+    """Where the two sides part most. Every failed identity has such a point."""
+    is_one_sided = probed.one_sided[1]
+    if is_one_sided.any():
+        index = int(is_one_sided.argmax())
+        place = described(selected(probed.points, [index]))
+        if np.isnan(probed.claimed[index]):
+            return (
+                f"The claim is NaN at {place}, where the model has mass. Look for a root or a log of a negative number."
+            )
+        has, lacks = ("model", "claim") if np.isneginf(probed.claimed[index]) else ("claim", "model")
+        return f"The {has} has mass at {place}, and the {lacks} has none."
+    gaps = probed.gaps(probed.claimed, probed.terms.joint)[1]
+    candidates = np.flatnonzero(probed.is_own & np.isfinite(gaps))
+    if not (probed.refutes & probed.is_own).any():
+        candidates = np.r_[candidates, np.flatnonzero(probed.refutes)[:1]]
+    points, gaps = moments.side_by_side(probed.points, list(probed.claim.shapes))[candidates], gaps[candidates]
+    # The component that the gap follows most closely, by its ranks or by their distance from the middle.
+    ranks = stats.rankdata(points, axis=0) - (len(points) + 1) / 2
+    follows = np.abs((gaps - gaps.mean()) @ np.array([ranks, 2 * np.abs(ranks)])).max(axis=0)
+    label, (most, least) = _labels(probed)[follows.argmax()], points[[gaps.argmin(), gaps.argmax()], follows.argmax()]
+    digits = max(4, moments.telling_digits(most, least))
+    return (
+        f"Beside the model, the claim favours a point with {label} = {most:.{digits}g} over one with "
+        f"{label} = {least:.{digits}g}, by {np.ptp(gaps):.2g} in log density."
+    )
 
 
 def explain_moments(
@@ -147,10 +139,15 @@ def explain_moments(
     noise_sd: float | None,
     source: str = "PyMC has",
 ) -> Diagnosis:
-    implied = Implied(claimed.mean, claimed.spread.matrix, reference.mean, reference.matrix, 0.0)
+    """Explain a mean and a covariance that are not the reference's. ``source`` introduces its numbers."""
+    own, right = Side(claimed.mean, claimed.spread.matrix), Side(reference.mean, reference.matrix)
     causes = {cause for cause, repaired in elliptical_repairs(claimed, noise_sd) if reference.fits(repaired)}
     if isinstance(claimed, Gaussian) and np.isfinite(reference.df):
         causes |= {Cause.GAUSSIAN_FOR_STUDENT_T for t in student_ts(claimed, reference.df) if reference.fits(t)}
-    elif not causes and _dropped_correlations(implied):
+    elif not causes and moments.drops_correlations(own, right):
         causes.add(Cause.CORRELATIONS_DROPPED)
-    return diagnosis(describe(implied, labels, source), causes)
+    lines = list(moments.describe(own, right, labels, Wording("The claimed", source), is_correlation_exact=True))
+    freedom = claimed.df if isinstance(claimed, StudentT) else np.inf
+    if not np.isclose(freedom, reference.df, rtol=1e-9, atol=0):
+        lines.append(f"The claim has {freedom:g} degrees of freedom, where {source} {reference.df:g}.")
+    return diagnosis(lines or ["The claim's sds are not the roots of its own variances."], causes)

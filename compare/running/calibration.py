@@ -152,7 +152,7 @@ def _too_few_effective(done: Sequence[Replication], labels: Sequence[str]) -> st
     if 2 / effective - 2 / DRAWS < np.sqrt(2 / len(done)):
         return None
     return (
-        f"A fit has only about {effective:.0f} effective draws of {labels[autocorrelations.argmax()]}, so even a right "
+        f"A fit has only about {effective:.0f} effective draws of {labels[int(autocorrelations.argmax())]}, so even a right "
         f"sampler would look too narrow. {_run_longer(done[0].length, effective)}"
     )
 

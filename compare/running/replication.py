@@ -96,7 +96,7 @@ class Procedure:
         given = answer if isinstance(answer, Mapping) else {next(iter(shapes)): answer}
         refuse_unknown(shapes, given, "infer returned nothing for the parameter")
         if all(_are_draws(given[name]) for name in shapes):
-            flat = [_flattened(name, floats(given[name], f'The draws of "{name}"'), shapes[name]) for name in shapes]
+            flat = [_flattened(name, np.asarray(given[name]), shapes[name]) for name in shapes]
             return np.hstack([draws[evenly_spaced(len(draws), DRAWS)] for draws in flat]), len(flat[0])
         claim = Claim({name: given[name] for name in shapes}, shapes, integers=self.simulator.whole_types)
         if claim.is_bare:
@@ -119,7 +119,7 @@ def _flattened(name: str, draws: Array, shape: tuple[int, ...]) -> Array:
             f'infer returned draws of "{name}" with shape {draws.shape}. It needs at least {DRAWS} draws, with the '
             f"axes (draw, ...) or (chain, draw, ...), each of shape {shape}."
         )
-    return draws.reshape(-1, math.prod(shape))
+    return floats(draws, f'The draws of "{name}"').reshape(-1, math.prod(shape))
 
 
 def _autocorrelations(draws: Array) -> Array:

@@ -27,6 +27,7 @@ FEWEST_SWEEPS = (_PILOT + _FEWEST_TO_AGREE) * _SHORTEST_PATH
 _FALSE_ALARM = 0.004
 _SPENT_PER_LOOK = 0.15  # The share of the false-alarm rate still left that each look takes.
 _FALSE_PASS = 0.005
+_FALSE_BLAME = 0.0002  # The chance that a sound update is blamed in place of a later, faulty one.
 _SUSPICIOUS = 0.2  # An adjusted p-value below this earns another look before "agree".
 _TRACED_Z, _MOST_TO_TRACE = 10.0, 32_000  # When a fault's effects stand this far out, so does its source.
 _OVERFLOWING = 1e100  # The square of a number beyond this, or a product of a few, is lost.
@@ -189,7 +190,7 @@ class StepExperiment:
         is_still = ~self._has_moved & (self._varies | ~self._has_moved.any())
         if not is_still.any():
             return outcome(status=Status.PASSED, summary="The step moves every variable.")
-        still = []
+        still: list[str] = []
         for name, where in self._simulator.columns.items():
             labels = np.array(self._simulator.labels[where])[is_still[where]].tolist()
             still += [name] if is_still[where].all() else labels[:3]
@@ -203,7 +204,7 @@ class StepExperiment:
         """Add single sweeps until a fault stands out clearly, or shows in the very first update."""
         tests = self._first_sweep.tests
         while tests.largest_z < _TRACED_Z and tests.simulations < _MOST_TO_TRACE and not self._broken_at_once:
-            found = tests.beyond(_threshold(_FALSE_ALARM, tests.count))
+            found = tests.beyond(_threshold(_FALSE_BLAME, tests.count) + 1)
             wanted = min(max(tests.simulations, _FIRST_LOOK), self._affordable(1))
             if not wanted or (found and order[of_step.earliest(found, order)[1][0]] == min(order.values())):
                 return
@@ -214,7 +215,7 @@ class StepExperiment:
         order = self._sweeper.update_order()
         self._trace(order)
         tests = self._first_sweep.tests
-        traced = tests.beyond(_threshold(_FALSE_ALARM, tests.count))
+        traced = tests.beyond(_threshold(_FALSE_BLAME, tests.count))
         # A quantity of the user's names no update, so it is the last resort.
         traced = [found for found in traced if found.variables <= self._simulator.shapes.keys()]
         contrast, scored = (self._first_sweep, self._latest) if traced else (rejecting, self._latest_whole)
