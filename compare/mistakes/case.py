@@ -95,17 +95,24 @@ class Mistake:
                 max_draws=sampling.max_draws,
                 title=title,
             )
+        compared = report.scope.compared.replace("Your claim", "The claim")
+        source = "this case's own draws" if case.simulator else "draws from NUTS"
+        report.scope.compared = compared.replace("the draws handed in", source)
         return replace(report, findings=[self._planting(case, sampling, wrong), *report.findings])
 
     def _planting(self, case: Case, sampling: Sampling, wrong: bool) -> Findings:
         settings = {"sampler": None if case.simulator else sampling.sampler, "max_draws": sampling.max_draws}
         is_sampler_unused = case.simulator and sampling.sampler != Sampling().sampler
+        switch = (
+            "This code makes the mistake when wrong is true, and mends it otherwise. "
+            f"On this page it is {'made' if wrong else 'mended'}."
+        )
         source = Code(inspect.getsource(self.case))
         return Findings(
             record={"mistake": {"name": self.name, "is_made": wrong, **settings}},
             notes=["These draws do not come from NUTS, so the choice of sampler plays no part."]
             * bool(is_sampler_unused),
-            sections=lambda: [Section("How it was planted", [f"This page is for wrong={wrong}.", source])],
+            sections=lambda: [Section("How it was planted", [switch, source])],
         )
 
 
