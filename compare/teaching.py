@@ -1,5 +1,6 @@
 """Prose, tables, figures, exercises and sliders that show themselves, alike in Jupyter and on a lesson's page."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from textwrap import dedent
@@ -20,7 +21,7 @@ from compare.report.markup import table_html, template
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["beside", "exercise", "panels", "say", "show", "slider", "use_style"]
+__all__ = ["beside", "exercise", "hide_speed_warnings", "panels", "say", "show", "slider", "use_style"]
 
 Value = TypeVar("Value")
 
@@ -71,6 +72,12 @@ class ShownFigure:
 def use_style() -> None:
     """Give all later Matplotlib figures the reports' look."""
     matplotlib.rcParams.update(SETTINGS)
+
+
+def hide_speed_warnings() -> None:
+    """Hide from now on the advice on speed that PyMC 5's compilers give. Warnings about a result still show."""
+    warnings.filterwarnings("ignore", ".*is faster on contiguous arrays")
+    warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
 
 
 def say(markdown: str) -> Prose:

@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import io
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
@@ -42,8 +41,8 @@ def is_prose(source: str) -> bool:
             return False
 
 
-def run_cells(notebook: NotebookNode, name: str) -> Iterator[Cell]:
-    """Run the cells in order, in one namespace.
+def run_cells(notebook: NotebookNode, name: str) -> list[Cell]:
+    """Run the cells in order, in one namespace. What they set for warnings and for Matplotlib is undone afterwards.
 
     Parameters
     ----------
@@ -53,23 +52,26 @@ def run_cells(notebook: NotebookNode, name: str) -> Iterator[Cell]:
         The file that a traceback names.
     """
     namespace: dict[str, object] = {"__name__": "__lesson__"}
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            yield Cell(html=prose_html(cell.source))
-            continue
-        with style(), contextlib.redirect_stdout(io.StringIO()) as printed:
-            value = _last_value(cell.source, name, namespace)
-            html = _result_html(value)
-            if value is not None and not html:
-                print(repr(value))
-        figure = value if isinstance(value, ShownFigure) else None
-        yield Cell(
-            code="" if is_prose(cell.source) else cell.source,
-            is_folded=figure is not None and _UNFOLDED not in cell.metadata.get("tags", ()),
-            printed=printed.getvalue(),
-            html=html,
-            figure=figure,
-        )
+    with style():
+        return [_run(cell, name, namespace) for cell in notebook.cells]
+
+
+def _run(cell: NotebookNode, name: str, namespace: dict[str, object]) -> Cell:
+    if cell.cell_type == "markdown":
+        return Cell(html=prose_html(cell.source))
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        value = _last_value(cell.source, name, namespace)
+        html = _result_html(value)
+        if value is not None and not html:
+            print(repr(value))
+    figure = value if isinstance(value, ShownFigure) else None
+    return Cell(
+        code="" if is_prose(cell.source) else cell.source,
+        is_folded=figure is not None and _UNFOLDED not in cell.metadata.get("tags", ()),
+        printed=printed.getvalue(),
+        html=html,
+        figure=figure,
+    )
 
 
 def _last_value(source: str, name: str, namespace: dict[str, object]) -> object:

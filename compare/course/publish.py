@@ -47,7 +47,7 @@ def publish(names: Sequence[str], folder: Path, figure_formats: Sequence[str] = 
     present = [lesson for lesson in lessons() if lesson in chosen or (folder / f"{lesson.name}.html").exists()]
     for lesson in chosen:
         print(f"{lesson.name}: {lesson.title}", flush=True)
-        cells = list(run_cells(_read(lesson), str(lesson.path)))
+        cells = run_cells(_read(lesson), str(lesson.path))
         page, notebook = _page(lesson, cells, present), notebook_text(lesson)
         write_files(folder, {f"{lesson.name}.html": page.encode(), f"{lesson.name}.ipynb": notebook.encode()})
         if figure_formats:

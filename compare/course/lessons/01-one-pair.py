@@ -43,9 +43,10 @@ from scipy import stats
 import compare
 from analytic import pairs
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 a, b, n, k = 2, 2, 16, 5
 prior = pairs.BetaBinomial(alpha=a, beta=b, trials=n)
 posterior = prior.condition([k]).parameters["p"]

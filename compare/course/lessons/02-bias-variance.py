@@ -35,7 +35,7 @@ from scipy import optimize
 
 from analytic import LinearModel, bases, exact_bias_variance, simulate_bias_variance
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, slider, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, slider, use_style
 
 
 def truth(x):
@@ -43,6 +43,7 @@ def truth(x):
 
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(0)
 sigma, penalty = 0.3, 1.0
 x, grid = np.linspace(0, 1, 25), np.linspace(0, 1, 60)

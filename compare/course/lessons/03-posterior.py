@@ -45,9 +45,10 @@ from scipy import stats
 import compare
 from analytic import Gaussian, LinearModel, bases, ridge
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, slider, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, slider, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(4)
 alpha, beta, true_w = 2.0, 25.0, np.array([-0.3, 0.5])
 line = bases.Identity()  # φ(x) = (1, x)

@@ -33,9 +33,10 @@ import pymc as pm
 
 from analytic import LinearModel, bases
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(3)
 alpha, beta = 2.0, 25.0
 x = rng.uniform(0, 1, 25)

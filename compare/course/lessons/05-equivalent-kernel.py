@@ -32,9 +32,10 @@ import pymc as pm
 
 from analytic import LinearModel, bases, effective_parameters, equivalent_kernel
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 alpha, beta = 2.0, 25.0
 x, centers = np.linspace(-1, 1, 101), np.linspace(-1, 1, 11)
 families = {

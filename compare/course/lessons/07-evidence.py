@@ -29,9 +29,10 @@ from scipy import stats
 import compare
 from analytic import LinearModel, StudentT, bases, maximize_evidence, rank_models
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(1)
 x = rng.uniform(-1, 1, 25)
 y = np.sin(np.pi * x) + rng.normal(0, 0.2, 25)

@@ -37,9 +37,10 @@ from scipy import signal
 import compare
 from analytic import Gaussian, LinearModel, bases
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(0)
 x, y = rng.normal(size=(30, 9)), rng.normal(size=30)
 basis = bases.Identity()  # A constant, and the nine inputs themselves.
@@ -79,8 +80,8 @@ show(figure, "Every run is correct, yet many have a point outside the band.")
 # %%
 say(f"""
 The two-MCSE rule rejects {(np.abs(errors) > 2).any(axis=1).sum()} of these {len(runs)} correct runs. `check_draws`
-rejects {verdicts.count("disagree")}. It allows one small chance of a false alarm, and shares that among everything it
-tests.
+rejects {verdicts.count("disagree")}. It allows each run one small chance of a false alarm, and shares that among
+everything it tests.
 """)
 
 # %% [markdown]

@@ -23,9 +23,10 @@ from numpy.linalg import inv
 import compare
 from analytic import Gaussian
 from compare import plots
-from compare.teaching import beside, exercise, panels, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, show, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(2)
 s, sigma, N = 0.6, 0.4, 8
 x = rng.uniform(0, 2, N)

@@ -29,9 +29,10 @@ from scipy import special, stats
 import compare
 from analytic import HyperpriorModel, LinearModel, bases, priors
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(5)
 x = rng.uniform(0, 1, 12)
 y = np.sin(2 * np.pi * x) + rng.normal(0, 0.2, 12)

@@ -24,9 +24,10 @@ import pymc as pm
 import compare
 from analytic import GaussianProcess, LinearModel, bases, kernels
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(0)
 x, y = rng.normal(size=(100, 19)), rng.normal(size=100)
 linear = LinearModel(basis=bases.Identity(), prior_sd=1.0, noise_sd=1.0)

@@ -32,9 +32,10 @@ from scipy import stats
 
 import compare
 from compare import plots
-from compare.teaching import beside, exercise, panels, say, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, say, show, use_style
 
 use_style()
+hide_speed_warnings()
 N, nu, sigma, s = 20, 3.0, 0.2, 5.0
 x = np.linspace(0, 1, N)
 y = 1 + 2 * x + np.random.default_rng(0).normal(0, sigma, N)

@@ -18,9 +18,10 @@ from scipy import special, stats
 
 import compare
 from compare import plots
-from compare.teaching import beside, exercise, panels, show, use_style
+from compare.teaching import beside, exercise, hide_speed_warnings, panels, show, use_style
 
 use_style()
+hide_speed_warnings()
 rng = np.random.default_rng(0)
 x = np.linspace(0, 2, 20)
 y = x - 0.5 + rng.normal(0, 0.8, 20)
@@ -75,7 +76,7 @@ compare.derive(logistic)
 
 # %%
 with logistic:
-    trace = pm.sample(chains=4, nuts_sampler="nutpie", random_seed=1, quiet=True)
+    trace = pm.sample(draws=2000, chains=4, nuts_sampler="nutpie", random_seed=1, quiet=True)
 
 
 def log_joint(w):

@@ -1,4 +1,5 @@
 import re
+import warnings
 
 import jupytext
 import pytest
@@ -9,13 +10,21 @@ from compare.course.cells import is_prose, run_cells
 def run(*cells):
     imports = "import pandas as pd\nfrom compare.teaching import *"
     script = "\n\n".join(cell if cell.startswith("# %%") else f"# %%\n{cell}" for cell in (imports, *cells))
-    return list(run_cells(jupytext.reads(script, "py:percent"), "test"))[1:]
+    return run_cells(jupytext.reads(script, "py:percent"), "test")[1:]
 
 
 def test_cells_share_names_and_show_their_last_value_once():
     first, second = run("seen = []", "print('before')\nseen.append(1) or seen")
     assert (first.code, first.printed) == ("seen = []", "")
     assert second.printed == "before\n[1]\n"
+
+
+def test_only_advice_on_speed_is_hidden_and_only_within_the_lesson():
+    advice = "\x1b[1mnp.dot() is faster on contiguous arrays"
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        run("import warnings\nhide_speed_warnings()", f"warnings.warn({advice!r})", "warnings.warn('It diverged.')")
+        warnings.warn(advice, stacklevel=1)
+    assert [str(warning.message) for warning in caught] == ["It diverged.", advice]
 
 
 def test_computed_text_shows_without_its_code():

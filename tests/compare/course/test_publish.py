@@ -1,5 +1,7 @@
 """CI runs every lesson. Here one runs, and its page is read in a real browser."""
 
+import warnings
+
 import nbformat
 import pytest
 
@@ -22,7 +24,11 @@ in_chromium = pytest.mark.parametrize("tab", [Chromium], indirect=True)
 
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    return publish(["2"], tmp_path_factory.mktemp("course"), ["pdf"]).parent
+    with warnings.catch_warnings(record=True) as caught:
+        index = publish(["2"], tmp_path_factory.mktemp("course"), ["pdf"])
+    # Python shows users no library's DeprecationWarning.
+    assert [warning.message for warning in caught if not issubclass(warning.category, DeprecationWarning)] == []
+    return index.parent
 
 
 def test_a_lesson_becomes_a_page_a_notebook_and_figures(course):

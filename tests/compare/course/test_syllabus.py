@@ -59,7 +59,7 @@ def test_it_has_an_aim_prerequisites_exercises_and_only_public_imports(lesson):
 
 @each_lesson
 def test_it_writes_out_a_model_samples_it_quietly_and_reads_it_with_arviz(lesson):
-    for function in ("pm.Model", "pm.sample", "azs.summary"):
+    for function in ("pm.Model", "pm.sample", "azs.summary", "hide_speed_warnings"):
         assert calls(lesson, function), function
     for call in calls(lesson, "pm.sample"):
         # Left out, the sampler and the number of chains would depend on PyMC's version and on the machine.
