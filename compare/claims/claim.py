@@ -92,7 +92,7 @@ class Claim:
         if isinstance(part, Conditional):
             return self._parse_function(name, part.function)
         if has_only_a_density(part):
-            return BareDensity(lambda value, /: part.logpdf(value), {name: self.shapes[name]}, self.integers)
+            return BareDensity(lambda value: part.logpdf(value), {name: self.shapes[name]}, self.integers)
         if not is_distribution(part):
             return self._parse_function(name, part)
         law = as_law(part, name)

@@ -32,7 +32,7 @@ def _is_inside(part: Slice, values: Array, which: Mask, *, is_expected: bool) ->
     """Whether each chosen entry can take its value. If all can at once, one evaluation shows it."""
     if is_expected and which.sum() > 1 and np.isfinite(part.height(np.where(which, values, part.point)[None])[0]):
         return which
-    return np.isfinite(part.entrywise(np.where(which, values, np.nan)[None])[0])
+    return np.isfinite(part.entrywise(np.where(which, values, np.nan)[None])).ravel()
 
 
 def _bound(part: Slice, side: float) -> Array:
@@ -89,7 +89,7 @@ def _bisect(part: Slice, side: float) -> Array:
         passed, in_order = np.cumprod(is_inside, axis=0).sum(axis=0), np.vstack([inner, ranks, outer])
         inner, outer = in_order[passed, entries], np.where(is_open, in_order[passed + 1, entries], outer)
     if is_discrete:
-        return inner.astype(np.float64)
+        return np.asarray(inner, dtype=np.float64)
     # The bound may be open or closed. Of the two floats, the one that was typed has the fewer digits.
     bounds = np.array([min(pair, key=lambda x: len(repr(float(x)))) for pair in _floats(np.c_[inner, outer])])
     return np.where(np.abs(bounds) < 1 / FARTHEST, 0.0, bounds)

@@ -9,20 +9,19 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse, special, stats
+from scipy import linalg, special, stats
 
 from analytic.inputs import Array, InputError
 from compare.claims.claim import Claim, Values
 from compare.claims.laws import Generator, Space
 from compare.densities.log_density import LogDensity
-from compare.densities.values import joined
 from compare.derivation.conditional import derive_slice
-from compare.derivation.confirming import DRAWS, Derived, confirm
+from compare.derivation.confirming import Derived
+from compare.derivation.dependence import confirm_chain, independent_groups, require_fixed_bounds
 from compare.derivation.functions import OfVariables
 from compare.derivation.gaussian import Quadratic, fit_quadratic, second_differences
 from compare.derivation.scaling import Rescaling, rescalings
@@ -32,8 +31,6 @@ from compare.derivation.sweeps import Sweeper
 
 MAX_MIXED = 128
 """The most values of a finite variable for each of which the rest of its group is derived."""
-_REMOTE = 40
-_LOG_SCALE_SPREAD = 14.0
 
 Parts = dict[str, object]
 """A claim as a user would write it."""
@@ -61,9 +58,10 @@ def derive_chain(density: LogDensity, rng: Generator, like: Claim | None = None)
         A claim about the same variables. Its families are tried first, and its order is kept where there is a choice.
     """
     preferred: dict[str, str] = {}
-    for name in like.parts if like else ():
-        with suppress(ValueError, ArithmeticError, KeyError):  # It may be bare, or wrong enough to fail.
-            preferred[name] = like.example(name).family if like else ""
+    if like is not None:
+        for name in like.parts:
+            with suppress(ValueError, ArithmeticError, KeyError):  # It may be bare, or wrong enough to fail.
+                preferred[name] = like.example(name).family
     try:
         sweeper = Sweeper(density, rng, preferred)
     except InputError:
@@ -95,29 +93,17 @@ class _Chains:
             return Chain(parts, self._claim(parts), found.log_normaliser)
         while len(self._sweeper.settings) < 4:
             self._sweeper.far_off()
-        parts = {}
-        for group in self._groups(order, self._sweeper.settings):
+        parts, settings = {}, self._sweeper.settings
+        require_fixed_bounds(self._density, settings)
+        for group in independent_groups(self._density, order, settings):
             is_alone = len(group) == 1
             parts |= {group[0]: self._conditionals[group[0]].distribution} if is_alone else self._solve(group, point)
-        return Chain(parts, self._claim(parts), self._confirm(parts, point))
+        claim = self._claim(parts)
+        return Chain(parts, claim, confirm_chain(self._density, claim, settings, self._rng))
 
     def _claim(self, parts: Parts) -> Claim:
         integers = [name for name in parts if self._variables[name].is_discrete]
         return Claim(parts, {name: self._variables[name].shape for name in parts}, integers=integers)
-
-    def _groups(self, names: Sequence[str], settings: Sequence[Values]) -> list[list[str]]:
-        """Two variables are linked if the effect of moving one depends on the other."""
-        linked, base = np.zeros((len(names), len(names)), dtype=bool), settings[0]
-        for (i, first), (j, second) in combinations(enumerate(names), 2):
-            moves = [(), (first,), (second,), (first, second)]
-            corners = [base | {name: other[name] for name in moved} for other in settings[1:] for moved in moves]
-            heights = self._density.log_joint(joined(*corners)).reshape(-1, 4)
-            allowed = 1e-7 + 1e3 * self._density.arithmetic_precision * np.abs(heights).max(axis=1)
-            is_possible = np.isfinite(heights)
-            is_curved = np.abs(heights @ [1, -1, -1, 1]) > allowed
-            linked[i, j] = (is_curved | (is_possible[:, 1:3].all(axis=1) != is_possible[:, 3])).any()
-        count, labels = sparse.csgraph.connected_components(linked, directed=False)
-        return [[name for name, label in zip(names, labels, strict=True) if label == k] for k in range(count)]
 
     def _solve(self, names: list[str], point: Values) -> Parts:
         """The chain of one group, with any other variables as at ``point``."""
@@ -135,10 +121,7 @@ class _Chains:
 
     def _derive(self, part: Slice) -> Derived:
         name = part.variable.name
-        return derive_slice(part, self._rng, self._sweeper.preferred.get(name, self._usual_family(name)))
-
-    def _usual_family(self, name: str) -> str:
-        return self._conditionals[name].law.family
+        return derive_slice(part, self._rng, self._sweeper.preferred.get(name, self._conditionals[name].law.family))
 
     def _is_finite_scalar(self, name: str) -> bool:
         law = self._conditionals[name].law
@@ -148,7 +131,7 @@ class _Chains:
         self, names: list[str], mean: Array, upper: Callable[[Mapping[str, ArrayLike]], Array], scales: list[str]
     ) -> Parts:
         """Each Gaussian given those before it. They lie in reverse order in ``mean``, so each has its rows of R."""
-        positions = split(self._density, names[::-1], np.arange(len(mean))[None])
+        positions = split(self._density, names[::-1], np.arange(len(mean), dtype=np.float64)[None])
 
         def given(name: str, earlier: list[str], values: Mapping[str, ArrayLike]) -> object:
             own, factor = positions[name][0].astype(int), upper(values)
@@ -176,8 +159,7 @@ class _Chains:
         steps = 1e3 * np.sqrt(1 + abs(moved.here())) / np.linalg.norm(found.upper, axis=0)
         diagonal = second_differences(moved, steps) / steps**2
         for rescaled in rescalings(part.variable, part.point, other, found.upper, diagonal):
-            log_height = partial(_log_height, rescaled, found.upper)
-            marginal = replace(part, log_density=lambda rows, f=log_height: _less(part.height(rows), f, rows))
+            marginal = replace(part, log_density=partial(_log_marginal, part, rescaled, found.upper))
             with suppress(NotDerived):
                 parts: Parts = {scale: self._derive(marginal).distribution}
                 upper = partial(_at_scale, rescaled, found.upper, scale)
@@ -200,7 +182,7 @@ class _Chains:
         if len(values) > MAX_MIXED or any(map(self._is_finite_scalar, names)):
             raise NotDerived
         chains, log_weights = {}, np.full(len(values), -np.inf)
-        groups = self._groups(names, self._sweeper.settings)
+        groups = independent_groups(self._density, names, self._sweeper.settings)
         for i, value in enumerate(values):
             fixed = point | {label: np.full((1, 1), float(value))}
             if np.isfinite(self._density.log_joint(fixed)[0]):
@@ -220,43 +202,12 @@ class _Chains:
             parts[name] = OfVariables(f"The posterior of {name}", [label, *part.parents], body)
         return parts
 
-    def _confirm(self, parts: Parts, point: Values) -> float:
-        claim, names = self._claim(parts), list(parts)
 
-        def flat(values: Values) -> Array:
-            return np.hstack([values[name] for name in names])
-
-        def claimed(rows: Array) -> Array:
-            return claim.logpdf(split(self._density, names, rows))
-
-        is_discrete = np.concatenate([np.full(self._variables[n].size, self._variables[n].is_discrete) for n in names])
-        draws = flat(claim.sample(DRAWS, self._rng))
-        remote = np.vstack([flat(self._remote(claim)), flat(joined(*self._sweeper.settings))])
-        return confirm(Slice.of(self._density, point, names), claimed, draws, remote, is_discrete)
-
-    def _remote(self, claim: Claim) -> Values:
-        """Points with each scale far too large or small, and each Gaussian far out given that."""
-        values: Values = {}
-        for name, law in claim.laws(values):
-            first, second = law.sample(_REMOTE, self._rng), law.sample(_REMOTE, self._rng)
-            lengths = self._rng.uniform(-1, 1, (_REMOTE, 1))
-            if self._conditionals[name].law.is_gaussian:
-                first = first + (second - first) * 1e3 ** np.abs(lengths)
-            elif not law.is_discrete and law.space is not Space.SIMPLEX:
-                stretched = first * np.exp(_LOG_SCALE_SPREAD * lengths)
-                first = np.where(np.isfinite(law.logpdf(stretched))[:, None], stretched, first)
-            values[name] = first
-        return values
-
-
-def _log_height(rescaled: Rescaling, upper: Array, value: Array) -> float:
-    """The Gaussian's log density at its mean, up to a constant."""
-    return float(np.log(rescaled(upper, value).diagonal()).sum())
-
-
-def _less(heights: Array, log_height: Callable[[Array], float], rows: Array) -> Array:
-    possible = np.isfinite(heights)
-    heights[possible] -= [log_height(row) for row in rows[possible]]
+def _log_marginal(at_mean: Slice, rescaled: Rescaling, upper: Array, scales: Array) -> Array:
+    """The log joint less the Gaussian's log density, both at its mean, up to a constant."""
+    heights = at_mean.height(scales)
+    for index in np.flatnonzero(np.isfinite(heights)):
+        heights[index] -= np.log(rescaled(upper, scales[index]).diagonal()).sum()
     return heights
 
 

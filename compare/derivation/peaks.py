@@ -45,7 +45,7 @@ class Axes:
         )
         cases = [self._has_lower & self._has_upper, self._has_lower, self._has_upper]
         x = np.clip(np.select(cases, [between, lower + np.exp(t), upper - np.exp(-t)], t), self._least, self._most)
-        return np.round(x) if self.is_discrete else x
+        return np.asarray(np.round(x) if self.is_discrete else x)
 
     def log_stretch(self, x: Array) -> Array:
         """log dx/dt, up to a constant."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from analytic.inputs import Array, InputError
 from compare.claims.adapters import as_law
@@ -92,9 +93,8 @@ def derive_scalars(
     table = _tabulate(part, peaks, bounds, here, rng)
     remote = np.vstack([rng.permuted(peaks.spread(2, 4, rng, 0.5), axis=0), peaks.spread(2, 4, rng, 0.5)])
     for kept, trusted in _readings(part, bounds, table, here):
-        is_whole = kept is bounds
-        if is_whole and not np.isfinite(part.height(remote)).all():
-            continue
+        if kept is bounds and not np.isfinite(part.height(remote)).all():
+            continue  # The entries bound each other.
         candidates = [c for c in _candidates(part, bounds, kept) if c.family.name not in excluded]
         for distribution in _fitting(sorted(candidates, key=lambda c: c.rank(preferred)), trusted, kept, part):
             with suppress(NotDerived):
@@ -109,13 +109,14 @@ def _tabulate(part: Slice, peaks: Peaks, bounds: Bounds, here: float, rng: Gener
     values = peaks.spread(8, 12, rng) if part.size <= _FEW_ENTRIES else peaks.spread(3, 3, rng)
     heights = part.entrywise(values) - here
 
-    near, far = (axes.value(peaks.centre + peaks.step * np.minimum(steps, 1 / peaks.step)) for steps in (0.7, 1e3))
-    far = np.where(axes.is_logarithmic, far, axes.value(peaks.centre + 1e3 * peaks.step))
+    far_out = np.minimum(1e3 * peaks.step, np.where(axes.is_logarithmic, 1.0, np.inf))
+    near, far = axes.value(peaks.centre + peaks.step), axes.value(peaks.centre + far_out)
     width = np.maximum(np.abs(near - centre), part.precision * np.abs(centre))
     rounding = Rounding.measure(part.height, near, centre - near, far, part.arithmetic_precision)
     require_resolved(rounding.at_peak)
     if axes.is_discrete:
-        return _Table(values.T, heights.T, rounding.allowed(np.abs(heights) + np.abs(values) * np.log1p(abs(values))).T)
+        log_factorials = special.gammaln(1 + np.abs(values))  # Terms of this size cancel in a count's density.
+        return _Table(values.T, heights.T, rounding.allowed(np.abs(heights) + log_factorials).T)
     # The model rounds x itself too. A probability is rounded as 1 − p is, far from its peak.
     sizes = np.maximum(np.abs(values), np.where(bounds.upper == 1, np.minimum(1.0, 1e6 * np.abs(centre)), 0.0))
     distances = np.min([values - bounds.lower, bounds.upper - values, np.abs(values - centre) + width], axis=0)
@@ -124,7 +125,7 @@ def _tabulate(part: Slice, peaks: Peaks, bounds: Bounds, here: float, rng: Gener
 
 
 def _readings(part: Slice, bounds: Bounds, table: _Table, here: float) -> Iterator[tuple[Bounds, _Table]]:
-    """The bounds as they were found; then without those so far down that they may be a likelihood's underflow."""
+    """The bounds as they were found; then with NaN for those so far down that they may be underflow."""
     yield bounds, table
     centre, ends = part.point, np.array(bounds)
     is_odd = np.isfinite(ends) & ~np.isin(ends, (0, 1))
@@ -138,6 +139,7 @@ def _readings(part: Slice, bounds: Bounds, table: _Table, here: float) -> Iterat
 
 
 def _candidates(part: Slice, bounds: Bounds, kept: Bounds) -> Iterator[_Candidate]:
+    """Each family where it stands, and moved so that its support ends at the bounds."""
     lower, upper = bounds
     zero, one = np.zeros(part.size), np.ones(part.size)
     for family in FAMILIES:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from analytic.inputs import Array
 from compare.claims.claim import Values
+from compare.claims.laws import Space
 from compare.densities.log_density import LogDensity
 from compare.densities.values import repeated
 from compare.densities.variables import Variable
@@ -70,7 +71,8 @@ class Slice:
     @classmethod
     def of(cls, density: LogDensity, point: Values, names: Sequence[str]) -> Self:
         """The variables ``names``, end to end, with the others as at ``point``."""
-        start, proposals = (np.hstack([values[name] for name in names]) for values in (point, density.prior_draws()))
+        start = np.hstack([point[name] for name in names])
+        proposals = np.hstack([_on_surface(density.variables[name], density.prior_draws()[name]) for name in names])
         variable = density.variables[names[0]] if len(names) == 1 else Variable(", ".join(names), start.shape[1:])
         # A function that indexes by a label does not say that negative ones, which NumPy wraps round, are impossible.
         unsigned = [name for name in names if _is_unsigned(density, point, name)]
@@ -158,4 +160,11 @@ def _is_unstated(density: LogDensity, point: Values, name: str, value: float) ->
 
 
 def _is_unsigned(density: LogDensity, point: Values, name: str) -> bool:
-    return density.variables[name].is_discrete and point[name].min() >= 0 and _is_unstated(density, point, name, -1)
+    is_count = density.variables[name].is_discrete and bool(point[name].min() >= 0)
+    return is_count and _is_unstated(density, point, name, -1)
+
+
+def _on_surface(variable: Variable, values: Array) -> Array:
+    """Shares that were drawn in single precision do not quite sum to one."""
+    with np.errstate(all="ignore"):
+        return variable.chart.from_free(variable.chart.to_free(values)) if variable.space is Space.SIMPLEX else values

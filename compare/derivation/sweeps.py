@@ -176,11 +176,9 @@ class Sweeper:
         variable, value = self.density.variables[name], self.point[name]
         drawn = self.rng.permutation(proposals[1:])
         if variable.is_discrete:
-            steps = self.rng.choice([-1, 1], (8, variable.size)) * (
-                self.rng.random((8, variable.size)) < 2 / variable.size
-            )
-            moves = np.vstack([drawn, 1 - value, value + steps])
-            return moves[(moves != value).any(axis=1)]
+            is_moved = self.rng.random((8, variable.size)) < 2 / variable.size
+            moves = np.vstack([drawn, 1 - value, value + is_moved * self.rng.choice([-1, 1], is_moved.shape)])
+            return np.asarray(moves[(moves != value).any(axis=1)])
         if variable.space in (Space.SIMPLEX, Space.POSITIVE_DEFINITE):
             return points_around(value[0], variable, np.logspace(0, -4, 5), self.rng)
         if variable.space is not Space.BOX:

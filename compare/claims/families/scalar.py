@@ -20,7 +20,7 @@ class ScalarFamily(Family):
     """A univariate SciPy family, with log density h(x) + η · T(x) + constant if it can be derived.
 
     SciPy supplies the density, the draws and, through the CDF, the normal scores. Shifted and truncated members
-    are derived too, without more being said.
+    are derived too, without more being said. A family on the whole line must be closed under shifts.
 
     Parameters
     ----------

@@ -134,3 +134,36 @@ def test_a_bundled_study_is_reproduced_from_its_twin_alone(name, rng):
     expected = exact.function(model.inducing if name == "inducing-points" else x)
     np.testing.assert_allclose(mean, expected.mean, atol=1e-5)
     np.testing.assert_allclose(np.linalg.norm(ends - mean, axis=0), expected.sd, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("log_joint", "start"),
+    [
+        (lambda a, b: -(a**2 + (b - 3) ** 2) / 2 + np.log(a < b), {"a": 0.0, "b": 3.0}),
+        (lambda k, x: -x + np.log(0 <= k < min(x, 9)), {"k": 0, "x": 1.5}),
+        (lambda z, x: np.log(z in (0, 1) and 2 * z < x < 2 * z + 1), {"z": 0, "x": 0.5}),
+    ],
+    ids=["ordered", "a count below a real", "labels with supports apart"],
+)
+def test_variables_that_bound_each_other_are_not_taken_for_independent(log_joint, start):
+    for seed in range(4):
+        assert compare.derive(log_joint, start=start, seed=seed).posterior is None
+
+
+def test_a_normal_wishart_for_each_of_two_groups():
+    groups = Y[:4, :2], Y[4:, :2]
+
+    def log_joint(means, precisions):
+        total = 0.0
+        for rows, mean, precision in zip(groups, means, precisions, strict=True):
+            squares = np.eye(2) + np.outer(mean, mean) + (rows - mean).T @ (rows - mean)
+            total += ((len(rows) + 2) * np.linalg.slogdet(precision)[1] - (squares * precision).sum()) / 2
+        return total
+
+    found = compare.derive(log_joint, start={"means": np.zeros((2, 2)), "precisions": [np.eye(2)] * 2})
+    for rows, wishart in zip(groups, found.posterior["precisions"], strict=True):
+        totals = rows.sum(axis=0)
+        assert wishart.df == pytest.approx(4 + len(rows))
+        np.testing.assert_allclose(
+            inv(wishart.scale), np.eye(2) + rows.T @ rows - np.outer(totals, totals) / (len(rows) + 1)
+        )
