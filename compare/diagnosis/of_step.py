@@ -79,10 +79,9 @@ def shift_profile(difference: Difference, before: Array, after: Array, legends: 
     """The distribution function of the failing statistic after the step, less that before."""
     cuts = np.unique(np.quantile(before, np.linspace(0, 1, 41), method="nearest"))
     below, later = (np.r_[0, np.searchsorted(np.sort(v), cuts, side="right") / len(v)] for v in (before, after))
-    labels = " and ".join(dict.fromkeys(term.label for term in difference.terms))
     return Profile(
         x=below,
-        x_label=f"quantile of the failing statistic of {labels}",
+        x_label="quantile of the failing statistic",
         series={legends[0]: np.zeros(len(below)), legends[1]: later - below},
         y_label="extra share below it",
         how_to_read=f"A right step keeps the two lines together, within about {len(before) ** -0.5:.1g}. A hump means "

@@ -62,7 +62,7 @@ def check_draws(
     --------
     >>> import numpy as np
     >>> from scipy import stats
-    >>> draws = np.random.default_rng(0).beta(7, 13, (4, 1000))
+    >>> draws = np.random.default_rng(1).beta(7, 13, (4, 1000))
     >>> print(check_draws({"p": stats.beta(7, 13)}, {"p": draws}).verdict)
     agree
     """

@@ -1,5 +1,6 @@
 """Running a step on more and longer paths until it can be judged, and tracing a fault to its update."""
 
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -8,7 +9,7 @@ from itertools import count
 import numpy as np
 from scipy import special
 
-from compare.checks.drift import Contrast, Paths, Statistics, recorded_sweeps
+from compare.checks.drift import Contrast, Paths, Scored, Statistics, recorded_sweeps
 from compare.checks.drift_bounds import DriftBounds
 from compare.checks.outcome import Culprit, Outcome, Status
 from compare.checks.scores import Bound, growth_needed, worst_errors
@@ -22,6 +23,7 @@ _SHORTEST_PATH = 4
 # The tolerance covers means and sds. These numbers give the tests of shape and dependence power too.
 _FEWEST_TO_AGREE, _SINGLE_SWEEPS = 4000, 40_000
 _CHUNK = 2000  # Paths in memory at once.
+_KEPT_VALUES = 200_000  # The latest paths are kept, to draw a failure.
 FEWEST_SWEEPS = (_PILOT + _FEWEST_TO_AGREE) * _SHORTEST_PATH
 
 _FALSE_ALARM = 0.004
@@ -69,12 +71,14 @@ class StepExperiment:
         self._statistics = Statistics(pilot, self._simulator.columns, self._simulator.labels)
         self.data_explain = float(self._statistics.prediction.explained.max())
         self._first_sweep = self._statistics.first_sweep()
-        self._latest = self._latest_whole = self._statistics.scored(pilot)
+        self._kept = max(1, _KEPT_VALUES // (_CHUNK * len(self._simulator.labels)))
+        self._latest = deque[Scored](maxlen=self._kept)
         self._start_over(_SHORTEST_PATH)
 
     def _start_over(self, length: int) -> None:
         statistics = self._statistics
         self._length, self._drift = length, DriftBounds(statistics)
+        self._latest_whole = deque[Scored](maxlen=self._kept)
         self._later = [statistics.whole_path(), statistics.deviations(), statistics.moves()]
 
     def _run(self, simulations: int, sweeps: Sequence[int]) -> Paths:
@@ -100,13 +104,14 @@ class StepExperiment:
             paths = self._run(min(_CHUNK, simulations - done), recorded_sweeps(length) if length > 1 else (0, 1))
             if self._broken_at_once:
                 return
-            self._latest = self._statistics.scored(paths)
-            self._first_sweep.add(self._latest)
+            scored = self._statistics.scored(paths)
+            self._latest.append(scored)
+            self._first_sweep.add(scored)
             if length > 1 and not self.breakage:
-                self._latest_whole = self._latest
-                self._drift.add(self._latest)
+                self._latest_whole.append(scored)
+                self._drift.add(scored)
                 for contrast in self._later:
-                    contrast.add(self._latest)
+                    contrast.add(scored)
 
     def _affordable(self, length: int) -> int:
         """How many more paths of this length the budget allows."""
@@ -218,10 +223,10 @@ class StepExperiment:
         traced = tests.beyond(_threshold(_FALSE_BLAME, tests.count))
         # A quantity of the user's names no update, so it is the last resort.
         traced = [found for found in traced if found.variables <= self._simulator.shapes.keys()]
-        contrast, scored = (self._first_sweep, self._latest) if traced else (rejecting, self._latest_whole)
+        contrast, chunks = (self._first_sweep, self._latest) if traced else (rejecting, self._latest_whole)
         difference, blocks = of_step.earliest(traced or [strongest], order)
 
-        before, after = (difference.values(columns) for columns in contrast.columns(scored))
+        before, after = np.hstack([[difference.values(side) for side in contrast.columns(chunk)] for chunk in chunks])
         profile = of_step.shift_profile(difference, before, after, (contrast.before, contrast.after))
         names = " and ".join(blocks)
         outcome = Outcome(

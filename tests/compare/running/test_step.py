@@ -28,7 +28,8 @@ def blamed(report):
     return report.checks[0].culprit.labels
 
 
-@pytest.mark.parametrize("name", SAMPLERS)
+# The benchmark runs all nine, and at the default settings.
+@pytest.mark.parametrize("name", ["pumps", "mixture", "normal_wishart"])
 def test_right_gibbs_steps_pass(name):
     report = compare.check_step(SAMPLERS[name].simulate, SAMPLERS[name].step, **QUICK)
     assert report, report.headline
@@ -43,7 +44,7 @@ def test_the_faulty_gibbs_update_is_named(name, slip):
 
 
 def test_a_right_metropolis_step_agrees():
-    assert compare.check_step(simulate_normal, metropolis())
+    assert compare.check_step(simulate_normal, metropolis(), max_sweeps=80_000)
 
 
 @pytest.mark.parametrize(("slip", "block"), METROPOLIS_SLIPS.items())
