@@ -33,7 +33,7 @@ def report():
                 env = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={folder}", "NUMBA_CACHE_DIR": folder}
                 yield python(*arguments, f"{scratch}/out{side}", env=env)
 
-        for caches, target, folders in (("cold", 1.5, "abc"), ("warm", 2, "aaa")):
+        for caches, target, folders in (("cold", 2, "abc"), ("warm", 2, "aaa")):
             runs = [list(both(folder)) for folder in folders]
             times = (statistics.median(run[side][0] for run in runs) for side in (0, 1))
             yield Row(f"`conjugacy report` on three studies, {caches}", "by_hand.py", *times, target)
@@ -59,6 +59,34 @@ def report():
                     peer,
                     5 if "page" in label else None,
                 )
+
+
+def wide():
+    """Correlated columns, which a diagonal mass matrix samples slowly. The peer's short run is scaled to our ESS."""
+    import pymc as pm
+    from arviz_stats.base import array_stats
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 199)) + 3 * rng.normal(size=(400, 1))
+    y = x @ rng.normal(size=199) + rng.normal(size=400)
+    model = LinearModel(basis=bases.Identity(), prior_sd=1.0, noise_sd=1.0)
+
+    def least_ess(draws):
+        return array_stats.ess(np.moveaxis(np.asarray(draws), 2, 0), method="bulk").min()
+
+    ours, report = seconds(lambda: compare.run(model, x, y))
+    assert report
+    logging.getLogger("pymc").setLevel(logging.ERROR)
+    twin = compare.pymc_model(model, x, y)
+
+    def peer(draws):
+        time, trace = seconds(lambda: pm.sample(draws, chains=4, model=twin, random_seed=0, progressbar=False))
+        return time, trace.posterior["w"]
+
+    peer(10)  # Fills the cache of compiled code.
+    (setup, _), (whole, draws) = peer(10), peer(2000)
+    theirs = setup + (whole - setup) * least_ess(report.draws["posterior"]["w"]) / least_ess(draws)
+    yield Row("`compare.run` with 200 weights", "`pm.sample`, to the same ESS", ours, theirs, 2)
 
 
 def calibration():

@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from mcmc.sampling import Run, Sample
 
 NUTS_METHOD = (
-    "NUTS, the usual sampler of PyMC models, draws from the model's posterior without knowing the claimed answer. "
-    "The draws must match that answer within Monte Carlo error."
+    "NUTS, the usual sampler of PyMC models, draws from the model's posterior without knowing the claimed answer."
 )
 _CHAINS = 4
 _CHAIN_LENGTH = 4000
@@ -162,6 +161,9 @@ def add_sampled(
         )
         return None
     comparison.sampling_record |= {"sampler": sampling.sampler, "runs": [asdict(run) for run in settled.runs]}
-    results = [replace(result, check=qualify(replace(result.check, method=method))) for result in settled.results]
+    results = []
+    for result in settled.results:
+        check = replace(result.check, method=f"{method} {result.check.method}")
+        results.append(replace(result, check=qualify(check)))
     add_draws(comparison, results, settled.sample.diverging, proven=proven)
     return settled.sample

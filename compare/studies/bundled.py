@@ -14,16 +14,19 @@ DEFAULT = (
     "inducing-points",
     "hilbert",
 )
-"""These share compiled models. Each of the others compiles its own, which takes some seconds."""
+"""What ``conjugacy report`` runs unless told otherwise: the regressions with fixed hyperparameters."""
 
 
 def path(name: str) -> Path:
+    """The file of the study with this name."""
     return Path(__file__).with_name(f"{name}.toml")
 
 
 def names() -> list[str]:
+    """Every study's name, the default ones first."""
     return [*DEFAULT, *sorted({file.stem for file in Path(__file__).parent.glob("*.toml")} - set(DEFAULT))]
 
 
 def title(name: str) -> str:
+    """A study's title, read without loading its model."""
     return str(tomllib.loads(path(name).read_text(encoding="utf-8"))["title"])

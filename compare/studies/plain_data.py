@@ -49,16 +49,7 @@ def _descendants(base: type[Setup]) -> Iterator[type[Setup]]:
         yield from _descendants(child)
 
 
-def parts_of(value: Any) -> Iterator[Setup]:
-    """Every setup in ``value``, outermost first."""
-    if isinstance(value, Setup):
-        yield value
-        value = value.arguments()
-    for part in value.values() if isinstance(value, Mapping) else value if isinstance(value, tuple) else ():
-        yield from parts_of(part)
-
-
-def to_data(value: Any) -> Any:
+def to_data(value: object) -> Any:
     """A setup as nested dicts, lists and numbers. A user's own function stays as it is."""
     if isinstance(value, Setup):
         return {"type": type_name(type(value)), **to_data(value.arguments())}
@@ -69,8 +60,14 @@ def to_data(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def from_data(data: Any, place: str = "model") -> Any:
-    """The inverse of ``to_data``. An error names its ``place`` in the data."""
+def from_data(data: object, place: str = "model") -> Any:
+    """The inverse of ``to_data``.
+
+    Raises
+    ------
+    InputError
+        For an unknown type or key, or a missing or bad value. It names the ``place`` in the data.
+    """
     if isinstance(data, list):
         nested = any(isinstance(item, Mapping) for item in data)
         return tuple(from_data(item, f"{place}.{i}") for i, item in enumerate(data)) if nested else data

@@ -40,8 +40,7 @@ _MARGINAL_METHOD = (
 )
 _LATENT_METHOD = (
     "The Latent route uses no formula for conditioning on the data. NUTS, the usual sampler of PyMC models, draws the "
-    "function itself under pm.gp.Latent or pm.gp.HSGP, and PyMC carries each draw to new inputs. The draws must match "
-    "the exact distribution within Monte Carlo error."
+    "function itself under pm.gp.Latent or pm.gp.HSGP, and PyMC carries each draw to new inputs."
 )
 
 

@@ -36,4 +36,4 @@ def compare_own_draws(comparison: Comparison, fit: Fit) -> None:
     comparison.scope.claim = claim.describe()
     comparison.scope.compared = f"Your draws of {' and '.join(held)} were held against the exact posterior."
     comparison.scope.limits.append("PyMC did not run, so the exact side met no check but these draws.")
-    judge_handed_in(comparison, claim, draws, None)
+    judge_handed_in(comparison, claim, draws, None, blames_sampler=True)
