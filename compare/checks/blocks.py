@@ -74,6 +74,15 @@ class Block:
         variables = [density.variables[name] for name in self.names]
         return {v.name: np.ravel(np.arange(v.size).reshape(v.shape)[position]) for v in variables}
 
+    def describe(self, density: LogDensity, point: Values) -> str:
+        """A line such as "b | rate ~ Gamma", with the family that it has at ``point``."""
+        try:
+            claim = self.update(density, point, self.positions(density, point)[0]).claim
+            families = ["a log density"] if claim.is_bare else [claim.example(name).family for name in claim.parts]
+        except InvalidParameters:
+            families = ["a distribution with invalid parameters"]
+        return f"{self.label} | {', '.join(self.arguments) or 'the data'} ~ {' × '.join(families)}"
+
     def covered(self, density: LogDensity) -> Entries:
         """The flat positions that all of its draws fill."""
         index = tuple(slice(None) if isinstance(i, str) else i for i in self.indices)

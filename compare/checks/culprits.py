@@ -7,6 +7,8 @@ from compare.checks.gaps import Probe, evaluate
 from compare.checks.outcome import Culprit, Profile
 from compare.checks.points import spreads
 from compare.densities.coordinates import Coordinates
+from compare.densities.line_search import find_top
+from compare.densities.log_density import LogDensity
 from compare.densities.values import selected
 
 _GRID = 121
@@ -33,17 +35,42 @@ def culprit_of(probed: Probe, index: int) -> Culprit:
     axis = tried[np.maximum(sizes[0], sizes[1]).argmax()]
     base = anchor if sizes[0].max() >= sizes[1].max() / 3 else faulty
     ends = [*np.quantile(own[:, axis], [0.16, 0.84]) + np.array([-3, 3]) * spread[axis], faulty[axis]]
-    line = np.tile(base, (_GRID, 1))
-    line[:, axis] = np.linspace(min(ends), max(ends), _GRID)
+    ends += _models_top(density, coordinates, base, axis, spread[axis])
+    # Each side's own range gets a grid too, so that a narrow peak is drawn beside a wide one.
+    grid = np.unique([np.linspace(min(part), max(part), _GRID) for part in (ends, ends[:2], ends[-2:])])
+    line = np.tile(base, (len(grid), 1))
+    line[:, axis] = grid
     if coordinates.is_discrete[axis]:
         line[:, axis] = line[:, axis].round()
         line = np.unique(line, axis=0)
     points = coordinates.values(line)
+    terms, claimed = evaluate(density, probed.claim, points)
+    shown = np.flatnonzero(np.isfinite(terms.joint) | np.isfinite(claimed))
+    if not len(shown):
+        return Culprit(labels=(labels[0],))
+    inside = slice(shown[0], shown[-1] + 1)
     entries = np.hstack([points[name] for name in density.variables])
     entry = int(np.nan_to_num(np.ptp(entries, axis=0)).argmax())
-    terms, claimed = evaluate(density, probed.claim, points)
-    profile = _profile(entries[:, entry], labels[entry], terms.joint, claimed, not coordinates.is_discrete[axis])
+    x, is_curve = entries[inside, entry], not coordinates.is_discrete[axis]
+    profile = _profile(x, labels[entry], terms.joint[inside], claimed[inside], is_curve)
     return Culprit(labels=(labels[entry],), profile=profile)
+
+
+def _models_top(density: LogDensity, coordinates: Coordinates, base: Array, axis: int, spread: float) -> list[float]:
+    """The range along one coordinate in which the model has its mass; empty if that is not found."""
+    is_whole = bool(coordinates.is_discrete[axis])
+    unit = 1.0 if is_whole else spread
+
+    def height(steps: Array) -> Array:
+        found = density.log_joint(coordinates.values(base + np.outer(steps, unit * (np.arange(len(base)) == axis))))
+        return np.where(np.isfinite(found), found, -np.inf)
+
+    here = float(height(np.zeros(1))[0])
+    if not np.isfinite(here):
+        return []
+    top = find_top(height, here, is_whole, np.random.default_rng(0))
+    middle = base[axis] + unit * top.steps.mean()
+    return [middle - 4 * unit * top.half_width, middle + 4 * unit * top.half_width] if top.half_width < np.inf else []
 
 
 def _gap_sizes(probed: Probe, coordinates: Coordinates, positions: Array) -> Array:

@@ -16,10 +16,10 @@ from compare.densities.exploring import explore, find_support
 from compare.densities.log_density import LogDensity
 from compare.densities.values import count_points, joined, repeated, selected
 
-_TYPICAL, _UNUSUAL = 6, 10
+_TYPICAL = 6
 _MOST_WARM_UP, _SEARCH_SWEEPS = 20, 6
 _SMALL = 80  # In entries.
-_TAIL_PAIRS, _STEPS = 4, 200
+_TAIL_PAIRS, _STEPS = 3, 200
 _LIKELY = 14.0  # In nats below the typical settings.
 
 
@@ -50,15 +50,14 @@ def choose_settings(density: LogDensity, blocks: Sequence[Block], rng: np.random
         spare = explore(rest, _TYPICAL, rng, sweeps=_SEARCH_SWEEPS).points if rest.variables else {}
     typical = []
     for index in range(_TYPICAL):
-        moved = point | selected(spare, [index])
-        point = _sweep(density, blocks, moved if np.isfinite(density.log_joint(moved)[0]) else point, rng)[0]
+        moved = _possible(density, point, point | selected(spare, [index]))
+        point = _sweep(density, blocks, moved if count_points(moved) else point, rng)[0]
         typical.append(point)
     unusual = _unusual(density, joined(*typical), rng)
     depths = np.min(density.log_joint(joined(*typical))) - density.log_joint(unusual)
-    kept = rng.permutation(np.flatnonzero(np.isfinite(depths) & (depths < UNDERFLOW)))[:_UNUSUAL]
     return [
         *(Setting(point, True) for point in typical),
-        *(Setting(selected(unusual, [index]), bool(depths[index] < _LIKELY)) for index in kept),
+        *(Setting(selected(unusual, [index]), bool(depth < _LIKELY)) for index, depth in enumerate(depths)),
     ]
 
 
@@ -101,19 +100,40 @@ def _split(draw: Array, block: Block, point: Values) -> Values:
 
 
 def _unusual(density: LogDensity, typical: Values, rng: np.random.Generator) -> Values:
+    """Points in the tails, and for each variable some at which it alone has changed in kind."""
     coordinates, last = Coordinates(density.variables, typical), selected(typical, [-1])
-    own = coordinates.of(typical)[::-1]
-    found = [coordinates.values(points.tails(own, _TAIL_PAIRS, rng))]
+    smooth = [coordinates.values(points.tails(coordinates.of(typical)[::-1], _TAIL_PAIRS, rng))]
+    whole = []
     for name, variable in density.variables.items():
-        if not variable.is_discrete:
-            found.append(last | {name: -last[name]})
-        elif variable.size > 1:
-            found += [
-                last | {name: np.full_like(last[name], end)} for end in (typical[name].min(), typical[name].max())
-            ]
+        if variable.is_discrete:
+            whole.append(_other_labels(density, typical, name, rng))
         else:
-            values = last[name] + np.arange(-_STEPS, _STEPS + 1)[:, None]
-            beyond = repeated(last, len(values)) | {name: values}
-            is_possible = np.isfinite(density.log_joint(beyond)) & ~density.leaves_unstated(typical, beyond)
-            found += [last | {name: end[None]} for end in values[is_possible][[0, -1]]] if is_possible.any() else []
-    return joined(*found)
+            smooth.append(last | {name: -last[name]})
+    moved = _possible(density, typical, joined(*smooth))
+    # Much further down, the probabilities in a right conditional underflow.
+    is_near = density.log_joint(moved) > density.log_joint(last) - UNDERFLOW if count_points(moved) else []
+    return joined(selected(moved, np.flatnonzero(is_near)), *whole)
+
+
+def _other_labels(density: LogDensity, typical: Values, name: str, rng: np.random.Generator) -> Values:
+    """One discrete variable at its least and its greatest value, and with a random half of its entries there.
+
+    The typical settings may all have it at one value, which would hide any slip in how it is used.
+    """
+    last, size = selected(typical, [-1]), density.variables[name].size
+    beyond = _STEPS if size == 1 else 1
+    levels = np.linspace(typical[name].min() - beyond, typical[name].max() + beyond, 2 * _STEPS + 1)
+    levels = np.unique(np.r_[levels.round(), typical[name].min(), typical[name].max()])
+    everywhere = _possible(density, typical, repeated(last, len(levels)) | {name: np.outer(levels, np.ones(size))})[
+        name
+    ]
+    ends = everywhere[[0, -1]] if len(everywhere) else everywhere
+    halves = np.where(rng.random(ends.shape) < 0.5, ends, last[name])
+    one_step = last[name] + np.outer([-1, 1], np.arange(size) == rng.integers(size))
+    values = np.unique(np.vstack([ends, halves, one_step]), axis=0)
+    return _possible(density, typical, repeated(last, len(values)) | {name: values})
+
+
+def _possible(density: LogDensity, inside: Values, trials: Values) -> Values:
+    """Those ``trials`` that have a density, and lie within the bounds that the model takes for granted."""
+    return selected(trials, np.isfinite(density.log_joint(trials)) & ~density.leaves_unstated(inside, trials))

@@ -87,7 +87,7 @@ def check_conditionals(
             with comparison.timed("Diagnosis"):
                 diagnoses.append(_explain(density, block, outcome, failure, settings, comparison.rng))
     comparison.diagnosis = _combined(diagnoses)
-    _describe_scope(comparison, density, blocks)
+    _describe_scope(comparison, density, blocks, settings)
     return comparison.report(title)
 
 
@@ -124,7 +124,9 @@ def _combined(diagnoses: Sequence[Diagnosis]) -> Diagnosis:
     return Diagnosis([sentence for found in diagnoses for sentence in found.sentences])
 
 
-def _describe_scope(comparison: Comparison, density: LogDensity, blocks: Sequence[Block]) -> None:
+def _describe_scope(
+    comparison: Comparison, density: LogDensity, blocks: Sequence[Block], settings: Sequence[Setting]
+) -> None:
     is_covered = {name: np.zeros(variable.size, dtype=bool) for name, variable in density.variables.items()}
     for block in blocks:
         for name, entries in block.covered(density).items():
@@ -132,7 +134,7 @@ def _describe_scope(comparison: Comparison, density: LogDensity, blocks: Sequenc
     missing = [f"the rest of {name}" if found.any() else name for name, found in is_covered.items() if not found.all()]
     scope = comparison.scope
     scope.compared = "Each of your full conditionals was held against the model's log density."
-    scope.claim = [f"{block.label} | {', '.join(block.arguments) or 'nothing'}" for block in blocks]
+    scope.claim = [block.describe(density, settings[0].point) for block in blocks] if settings else []
     scope.model = density.describe()
     scope.limits += ["The code that draws from the conditionals was not run. check_step tests that.", *density.limits()]
     comparison.record["not_given"] = missing

@@ -35,6 +35,15 @@ def test_a_slip_disagrees_in_its_own_block_alone(name, slip):
     assert block in report.diagnosis[0]
 
 
+@pytest.mark.parametrize(("name", "slip"), SLIPS)
+def test_a_slip_disagrees_when_its_block_is_the_only_one_given(name, slip):
+    sampler = SAMPLERS[name]
+    block, conditionals, _ = sampler.slips[slip]
+    for given, verdict in (conditionals, "disagree"), (sampler.conditionals, "agree"):
+        report = compare.check_conditionals({block: given[block]}, sampler.log_joint, start=sampler.start)
+        assert report.verdict == verdict
+
+
 @pytest.fixture(scope="module")
 def regression():
     with pm.Model(coords={"input": ["age", "dose", "weight"]}) as model:
