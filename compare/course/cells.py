@@ -89,8 +89,11 @@ def _last_value(source: str, name: str, namespace: dict[str, object]) -> object:
 def _result_html(value: object) -> Markup:
     """Empty for a value that has only its text."""
     match value:
-        case ShownFigure() | ShownTable() | Derivation():
+        case ShownFigure() | ShownTable():
             return Markup(value._repr_html_())
+        case Derivation():
+            # Set apart, or its closing sentence would read as the lesson's own.
+            return Markup(f'<div class="result">{value._repr_html_()}</div>')
         case Prose():
             return prose_html(value.markdown)
         case Report():

@@ -51,14 +51,13 @@ figure, (left, right) = panels(1, 2, height=3.3)
 for row, color in zip((20, 50, 80), plots.PALETTE[2:], strict=False):
     left.plot(x, kernel[row], color=color, label=f"x = {x[row]:.1f}")
     right.axhline(x[row], color=color)
-image = right.imshow(kernel, origin="lower", extent=(-1, 1, -1, 1), aspect="auto", cmap="RdBu", vmin=-0.15, vmax=0.15)
-figure.colorbar(image, extend="max")
+right.imshow(kernel, origin="lower", extent=(-1, 1, -1, 1), aspect="auto", cmap="RdBu", vmin=-0.15, vmax=0.15)
 left.set(xlabel="x′", ylabel="k(x, x′)")
 right.set(title="k(x, x′)", xlabel="x′", ylabel="x")
 show(
     figure,
-    "The kernel of the Gaussian bumps, as three slices and as a whole. Nearby targets count most. After Bishop's "
-    "Figure 3.10.",
+    "The kernel of the Gaussian bumps, as three slices and as a whole, in which blue is positive and red negative. "
+    "Nearby targets count most. After Bishop's Figure 3.10.",
 )
 
 # %% [markdown]

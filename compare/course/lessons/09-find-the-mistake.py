@@ -99,16 +99,16 @@ exercise(
     f"""
     **a** divides by σ where σ² belongs, so it trusts the data too little and is too wide. The check says:
 
-    > {" ".join(check(a).diagnosis)}
+    > {"<br>".join(check(a).diagnosis)}
 
     **b** leaves out the prior, which makes it least squares.
 
-    > {" ".join(check(b).diagnosis)}
+    > {"<br>".join(check(b).diagnosis)}
 
     **c** inverts the precision's diagonal entry by entry, which loses the tilt and is too narrow. Its mean is right, so
     a comparison of means would pass it.
 
-    > {" ".join(check(c).diagnosis)}
+    > {"<br>".join(check(c).diagnosis)}
     """,
 )
 
@@ -126,7 +126,7 @@ exercise(
     The last term has 2/N where N/2 belongs. No draws could show that, since a constant factor changes no
     distribution. Only the identity's constant does, in `check(right, log_evidence)`:
 
-    > {" ".join(check(right, log_evidence).diagnosis)}
+    > {"<br>".join(check(right, log_evidence).diagnosis)}
 
     For more practice, the command `conjugacy list` names many planted mistakes, and `conjugacy report` shows each.
     """,

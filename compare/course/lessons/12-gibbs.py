@@ -9,15 +9,16 @@
 # ## Conjugate in parts
 #
 # Lesson 10's line with Student-t noise had no square to complete. But by lesson 7, a Student-t is a Gaussian whose
-# variance is itself uncertain. So give each row $n$ an unknown *trust* $u_n$, which multiplies its precision:
+# variance is an inverse gamma, which is to say that its precision is a gamma. So, for a t with $\nu$ degrees of freedom
+# and scale $\sigma$, give each row $n$ an unknown *trust* $u_n$, which multiplies its precision:
 #
 # $$u_n \sim \text{Gamma}(\nu/2,\ \nu/2),$$
 #
 # $$y_n \sim \mathcal{N}(\phi(x_n)^\top w,\ \sigma^2/u_n).$$
 #
 # The gamma's arguments are its shape and its rate. The weights keep their prior, $\mathcal{N}(0, s^2 I)$. Averaging
-# over $u_n$ gives back the t with $\nu$ degrees of freedom, so $w$ has the same posterior as in lesson 10. We have
-# added twenty unknowns, and it will make things easier.
+# over $u_n$ gives back the t, so $w$ has the same posterior as in lesson 10. We have added twenty unknowns, and it will
+# make things easier.
 
 # %%
 import time
@@ -81,6 +82,22 @@ def trusts_given(w, y):
 
 
 # %% [markdown]
+# ## The sampler
+#
+# Suppose that $(w, u)$ is a draw from the posterior. Replace $u$ by a fresh draw from its conditional, and the pair is
+# still a draw from the posterior. The same goes for $w$. A *Gibbs sampler* does both in turn, which is one *sweep*, and
+# repeats. It is MCMC with no gradient and nothing to tune. It does need a warm-up, to forget where it started.
+
+
+# %%
+def sweep(parameters, y, rng):
+    u = rng.gamma(*trusts_given(parameters["w"], y))
+    mean, cov = weights_given(u, y)
+    w = mean + np.linalg.cholesky(cov) @ rng.normal(size=2)
+    return {"w": w, "u": u}
+
+
+# %% [markdown]
 # ## Check the algebra
 #
 # Lesson 1's identity holds for conditionals too. The log joint less a right conditional's log density does not vary
@@ -117,28 +134,12 @@ found = compare.derive(model)
 found
 
 # %% [markdown]
-# Its numbers are ours. Here are the first three trusts' conditional means, at one value of the weights.
+# Its numbers match ours. Here are the first three trusts' conditional means, at one value of the weights.
 
 # %%
 somewhere = np.array([1.0, 2.0])
 print("derived:", found.conditionals["u"](w=somewhere).mean()[:3])
 print("by hand:", conditionals["u"](w=somewhere).mean()[:3])
-
-# %% [markdown]
-# ## The sampler
-#
-# Suppose that $(w, u)$ is a draw from the posterior. Replace $u$ by a fresh draw from its conditional, and the pair is
-# still a draw from the posterior. The same goes for $w$. A *Gibbs sampler* does both in turn, which is one *sweep*, and
-# repeats. It is MCMC with no gradient and nothing to tune. It does need a warm-up, to forget where it started.
-
-
-# %%
-def sweep(parameters, y, rng):
-    u = rng.gamma(*trusts_given(parameters["w"], y))
-    mean, cov = weights_given(u, y)
-    w = mean + np.linalg.cholesky(cov) @ rng.normal(size=2)
-    return {"w": w, "u": u}
-
 
 # %% [markdown]
 # ## Check the code
@@ -158,9 +159,9 @@ def simulate(rng):
 compare.check_step(simulate, sweep)
 
 # %% [markdown]
-# Here is a sweep that draws the new weights given the *old* trusts, and then returns the new ones. Each line uses a
+# Here is a sweep that draws the new weights given the *old* trusts, but returns the new trusts. Each line uses a
 # right conditional, so no check of the algebra could object. Nor could a table of means and sds: each variable keeps
-# its right distribution, and only the tie between the two is lost.
+# its right distribution, and only the tie between the two is lost. Given the trusts, the weights now vary too much.
 
 
 # %%

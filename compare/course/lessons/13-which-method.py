@@ -71,8 +71,9 @@ with pm.Model() as logistic:
 compare.derive(logistic)
 
 # %% [markdown]
-# Nothing is conjugate, but the unknowns are continuous and the log joint is smooth: **use NUTS**. Where a second method
-# is within reach, use it as a check. With only two weights a grid is, and it fills the table's exact columns.
+# Nothing is conjugate, so a grid would need a dimension for every weight. But the log joint is smooth: **use NUTS**,
+# which would serve for two hundred weights too. Since we have only two, a grid can check it, and fills the table's
+# exact columns.
 
 # %%
 with logistic:
@@ -133,8 +134,9 @@ exercise(
 # 2. **Quadrature**, when about three unknowns or fewer are left after the conjugate ones integrate out. It has no Monte
 #    Carlo error, and gives the evidence too. Make sure that the grid covers the posterior, and that a finer one changes
 #    nothing.
-# 3. **Gibbs sampling**, when every block has a known conditional, *and* you have a reason to write a sampler: discrete
-#    unknowns, or a model that you will fit many times. It crawls when the blocks are strongly correlated. Check it with
-#    `check_conditionals` and `check_step`.
+# 3. **Gibbs sampling**, when every variable has a known conditional, *and* you have a reason to write a sampler:
+#    unknowns that are whole numbers or labels, which NUTS cannot move, or a model that you will fit many times. It
+#    crawls when the variables that it draws in turn are strongly correlated. Check it with `check_conditionals` and
+#    `check_step`.
 # 4. **NUTS**, for any other model with continuous unknowns, and for any model that you are still changing. It asks for
 #    no derivation, and gives no evidence. Read R-hat, the ESS and the divergences before you read anything else.
