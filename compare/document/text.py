@@ -5,8 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from compare.document.blocks import Table
-from compare.document.numbers import cell_text as cell_text
-from compare.document.numbers import is_number
+from compare.document.numbers import cell_text, is_number
 
 _WIDTH = 110
 _MAX_ROWS = 60

@@ -70,6 +70,11 @@ def data(x: ArrayLike, y: ArrayLike, ax: "Axes | None" = None, *, label: str = "
         Where to draw, and the legend's entry.
     **looks
         Passed to Matplotlib's ``plot``.
+
+    Returns
+    -------
+    Axes
+        Those drawn on.
     """
     ax, count = _axes(ax), np.shape(y)[0]
     many = count > _MAX_VECTOR_POINTS
@@ -89,6 +94,11 @@ def band(x: ArrayLike, function: Distribution, new: Distribution | None = None, 
         The distribution there of the function, and of a new observation for an outer band.
     ax
         Where to draw.
+
+    Returns
+    -------
+    Axes
+        Those drawn on.
     """
     return exact_bands(x, Bands.of(function, new), ax)
 
@@ -104,6 +114,11 @@ def sampled_band(x: ArrayLike, function: ArrayLike, new: ArrayLike | None = None
         Draws of the function, and of new observations, whose last axis runs over ``x``.
     ax
         Where to draw.
+
+    Returns
+    -------
+    Axes
+        Those drawn on.
     """
     return sampled_bands(x, Bands.of_draws(np.asarray(function), None if new is None else np.asarray(new)), ax)
 
@@ -140,6 +155,11 @@ def curves(
         Where to draw, and the legend's one entry for them all.
     **looks
         Passed to Matplotlib's ``plot``.
+
+    Returns
+    -------
+    Axes
+        Those drawn on.
     """
     ax = _axes(ax)
     looks = {"color": EXACT, "linewidth": 0.9, "alpha": 0.6, **looks}
@@ -158,6 +178,11 @@ def density(claim: HasDensity, draws: ArrayLike, ax: "Axes | None" = None, *, la
         Of one number, in any shape.
     ax, label
         Where to draw, and the legend's entry for the density.
+
+    Returns
+    -------
+    Axes
+        Those drawn on.
     """
     ax, values = _axes(ax), np.ravel(draws)
     low, high = np.quantile(values, [0.0005, 0.9995])
@@ -179,6 +204,11 @@ def surface(first: Array, second: Array, log_density: Callable[[Array], Array], 
         Takes points whose last axis holds the two.
     ax
         Where to draw.
+
+    Returns
+    -------
+    Axes
+        Those drawn on.
     """
     ax, heights = _axes(ax), log_density(np.stack(np.meshgrid(first, second), axis=-1))
     box = first[0], first[-1], second[0], second[-1]

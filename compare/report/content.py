@@ -104,8 +104,11 @@ def _agreement(passed: Sequence[Outcome]) -> str:
     if resolution := worst("resolution"):
         seen.append(f"algebra would have shown an error of {resolution:.0e} sd")
     if mean := worst("mean_error_bound"):
-        seen.append(f"draws would have shown a mean off by {mean:.2g} sd or an sd off by {worst('sd_error_bound'):.1%}")
-    ran = "The one check that applies passed" if len(passed) == 1 else f"All {len(passed)} checks that apply passed"
+        evidence = "draws" if worst("chains") else "simulation"
+        sd = worst("sd_error_bound")
+        seen.append(f"{evidence} would have shown a mean off by {mean:.2g} sd or an sd off by {sd:.1%}")
+    few = {1: "The one check that applies", 2: "Both checks that apply"}
+    ran = f"{few.get(len(passed), f'All {len(passed)} checks that apply')} passed"
     return f"{ran}; {', and '.join(seen)}." if seen else f"{ran}."
 
 

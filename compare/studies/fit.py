@@ -12,7 +12,7 @@ from analytic import HyperpriorModel, ImproperError, rank_models
 from analytic.inputs import Array, InputError, SingularError
 from analytic.setups import Setup
 from compare.document.blocks import Cell, Findings, Remark, Table
-from compare.document.text import cell_text
+from compare.document.numbers import cell_text
 from compare.studies.folds import Fold, folds_of
 from compare.studies.goodness import LEVEL, Scores, faults_of, listed, marginal_scores
 from compare.studies.plain_data import to_data
