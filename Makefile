@@ -26,8 +26,15 @@ gallery: $(VENV)/with-core
 bench: $(VENV)/with-bench
 	$(BIN)/python benchmarks/speed.py
 
-error-rates: $(VENV)/with-core
+error-rates: $(VENV)/with-bench
+	$(BIN)/python benchmarks/generated_verdicts.py
 	$(BIN)/python benchmarks/error_rates.py
+	$(BIN)/python benchmarks/false_alarms.py
+	$(BIN)/python benchmarks/sampler_rates.py
+	$(BIN)/python benchmarks/diagnosis_rates.py
+	$(BIN)/python benchmarks/derivation.py rates
+	$(BIN)/python benchmarks/fit_quality.py
+	$(BIN)/python benchmarks/quadrature.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""How often the verdict is wrong. Usage: python benchmarks/error_rates.py [handed_in at_tolerance run ...]
+"""How often the verdict is wrong. Usage: python benchmarks/error_rates.py [identity catalogue handed_in at_tolerance]
 
 Every run is seeded by its index. Each part prints a Markdown table.
 """
@@ -15,7 +15,7 @@ import numpy as np
 from scipy import signal, special, stats
 
 import compare
-from analytic import Gaussian, GaussianProcess, LinearModel, StudentT, UnknownNoiseModel, bases, kernels
+from analytic import Gaussian, LinearModel, StudentT, UnknownNoiseModel, bases
 
 DIMENSIONS = 1, 2, 3, 5, 10, 10, 30, 100
 VERDICTS = "agree", "inconclusive", "disagree"
@@ -96,7 +96,7 @@ def autocorrelated(index):
 
 
 def handed_in():
-    cases = (make(index) for make in (autocorrelated, by_nuts) for index in range(2500))
+    cases = (make(index) for make in (autocorrelated, by_nuts) for index in range(800))
     tabulate(
         "Right claims, 4 × 1,000 draws", ((group, compare.check_draws(claim, draws)) for group, claim, draws in cases)
     )
@@ -119,28 +119,7 @@ def at_tolerance():
             {"w": Gaussian(mean=right.mean, cov=right.cov * np.outer(stretch, stretch))}, draws
         )
 
-    tabulate("Errors at the tolerance", map(outcome, range(2000)))
-
-
-def run():
-    def outcome(index):
-        rng = np.random.default_rng([3, index])
-        x = rng.uniform(0, 1, rng.integers(8, 28))
-        noise = 10 ** rng.uniform(-2, 0)
-        y = np.sin(6 * x) + rng.normal(0, noise, len(x))
-        bumps = bases.Gaussian(centers=np.linspace(0, 1, rng.integers(2, 12)), width=rng.uniform(0.05, 0.3))
-        kernel = rng.choice([kernels.RBF, kernels.Matern12, kernels.Matern52, kernels.Periodic])
-        model = [
-            LinearModel(basis=bases.Polynomial(degree=int(rng.integers(1, 10))), prior_sd=100.0, noise_sd=noise),
-            LinearModel(basis=bumps, prior_sd=1.0, noise_sd=noise),
-            UnknownNoiseModel.flat(basis=bases.Polynomial(degree=int(rng.integers(1, 3)))),
-            GaussianProcess(kernel=kernel(lengthscale=rng.uniform(0.1, 1)), noise_sd=noise),
-        ][index % 4]
-        return type(model).__name__, compare.run(
-            model, x, y, at=rng.uniform(-0.1, 1.1, rng.integers(3, 12)), seed=index
-        )
-
-    tabulate("`compare.run` on random problems", map(outcome, range(2000)))
+    tabulate("Errors at the tolerance", map(outcome, range(600)))
 
 
 def identity():
@@ -165,6 +144,7 @@ def identity():
 def catalogue():
     from arviz_stats.base import array_stats
 
+    from compare.checks.tolerance import Sampling
     from compare.claims.claim import Claim
     from compare.mistakes import MISTAKES
 
@@ -174,7 +154,7 @@ def catalogue():
             return None
         ((name, claim),) = case.claim.items()
         draws = (
-            case.draws()[name]
+            case.draws(Sampling())[name]
             if case.draws
             else compare.check_posterior(case.claim, case.model).draws.posterior[name].values
         )
@@ -208,6 +188,6 @@ def catalogue():
 
 
 if __name__ == "__main__":
-    for part in (identity, catalogue, calibration, handed_in, at_tolerance, run):
+    for part in (identity, catalogue, handed_in, at_tolerance):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()
