@@ -94,7 +94,7 @@ def test_the_density_is_zero_off_the_support(distribution, value):
 
 
 def test_a_singular_law_has_a_density_within_its_range(rng):
-    cov = np.array([[1, 0, 0, 1], [0, 1, 0, 0], [0, 0, 4, 0], [1, 0, 0, 1]])
+    cov = np.eye(4) - 1 / 4
     law = as_law(Gaussian(mean=np.arange(4), cov=cov), "x")
     draws = law.sample(5, rng)
     expected = stats.multivariate_normal(np.arange(4), cov, allow_singular=True).logpdf(draws)
