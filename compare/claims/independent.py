@@ -68,7 +68,7 @@ class IndependentLaw(KnownLaw):
         return self._parameters
 
     def describe(self) -> str:
-        unstated = {"loc": 0.0} | ({"scale": 1.0} if np.isfinite(self._upper - self._lower).all() else {})
+        unstated = {"loc": 0.0, "scale": 1.0}
         stated = {name: value for name, value in self._parameters.items() if np.any(value != unstated.get(name))}
         return describe(self.family, stated)
 

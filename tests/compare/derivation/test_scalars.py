@@ -108,8 +108,6 @@ def test_a_family_is_added_from_outside_in_one_place():
         assert compare.derive(lambda odds: only_where(odds < 1, log_joint(odds))).families == {
             "odds": "TruncatedBetaPrime"
         }
-        assert compare.check_posterior(stats.betaprime(7, 13), log_joint).scope.claim == [
-            "odds ~ BetaPrime(a=7, b=13, scale=1)"
-        ]
+        assert compare.check_posterior(stats.betaprime(7, 13), log_joint).scope.claim == ["odds ~ BetaPrime(a=7, b=13)"]
     finally:
         table.FAMILIES[:] = built_in
