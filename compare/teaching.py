@@ -26,6 +26,7 @@ __all__ = ["beside", "exercise", "hide_speed_warnings", "panels", "say", "show",
 Value = TypeVar("Value")
 
 _PAGE_WIDTH = 7.2  # In inches: the text of an A4 page, so that a figure prints at its own size.
+_TICK_PAD = 6  # In points. With less, the two axes' labels touch where both have a tick at the corner.
 _SUMMARY_COLUMNS = ["mean", "sd", "mcse_mean", "ess_bulk", "r_hat"]
 
 
@@ -202,7 +203,10 @@ def panels(rows: int = 1, columns: int = 1, *, height: float = 3.2, **sharing: A
     (2, 3)
     """
     figure = new_figure(_PAGE_WIDTH, height)
-    return figure, figure.subplots(rows, columns, **sharing)
+    axes = figure.subplots(rows, columns, **sharing)
+    for ax in figure.axes:
+        ax.tick_params(axis="x", pad=_TICK_PAD)
+    return figure, axes
 
 
 def show(figure: Figure, caption: str, *, phone_columns: int = 1) -> ShownFigure:
