@@ -4,7 +4,7 @@ import inspect
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -28,8 +28,11 @@ _LOW_RANK: dict[str, object] = (
 )
 _ALWAYS_LOW_RANK = 100
 """Up to this many dimensions, low-rank adaptation is cheap. With 200 it takes longer than the sampling."""
-_PILOT_DRAWS, _PILOT_DEPTH = 150, 6
-"""A pilot chain's warm-up and draws, and the doublings at which its trajectories are cut short."""
+_PILOT_TUNE, _PILOT_DRAWS, _PILOT_DEPTH = 100, 10, 6
+"""The warm-up and draws of a pilot with a diagonal mass matrix, and the doublings at which it cuts a trajectory.
+
+nutpie asks for a starting point by a seed and not by a chain, so there are twice as many pilot chains to pick from.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,29 +120,27 @@ class Sampler:
         for name, value in data.items():
             with suppress(KeyError):  # The log density does not use it.
                 compiled = compiled.with_data(**{name: value})
-        low_rank = compiled.n_dim <= _ALWAYS_LOW_RANK or _is_correlated(compiled, run)
-        # A blocking call would swallow Ctrl-C and return the draws so far.
-        running = nutpie.sample(
+        # Low-rank adaptation can crash on a chain that starts far out in a narrow direction, so a pilot goes first.
+        pilot = _run_nutpie(
             compiled,
+            chains=2 * run.chains,
+            draws=_PILOT_DRAWS,
+            tune=_PILOT_TUNE,
+            maxdepth=_PILOT_DEPTH,
+            seed=run.seed_for(0),
+            store_unconstrained=True,
+        ).sample_stats
+        ends = np.asarray(pilot["unconstrained_draw"].values[:, -1], dtype=np.float64)
+        needs_long_steps = pilot["n_steps"].values.mean() > 2 ** (_PILOT_DEPTH - 1)
+        return _run_nutpie(
+            replace(compiled, initial_point_func=lambda seed: ends[seed % len(ends)].copy()),
             chains=run.chains,
             draws=run.draws,
             tune=run.tune,
             target_accept=run.target_accept,
             seed=run.seed,
-            save_warmup=False,
-            progress_bar=False,
-            blocking=False,
-            **(_LOW_RANK if low_rank else {}),
+            **(_LOW_RANK if compiled.n_dim <= _ALWAYS_LOW_RANK or needs_long_steps else {}),
         )
-        try:
-            return running.wait()
-        except KeyboardInterrupt:
-            running.cancel()
-            raise
-        except BaseException as error:
-            if type(error).__name__ != "PanicException":  # How nutpie's Rust fails. The class cannot be imported.
-                raise
-            raise RuntimeError(str(error)) from None
 
     def _by_pymc(self, run: Run) -> Trace:
         logger = logging.getLogger("pymc")
@@ -169,15 +170,15 @@ class Sampler:
         return trace
 
 
-def _is_correlated(compiled: CompiledModel, run: Run) -> bool:
-    """Whether a short chain with a diagonal mass matrix needs long trajectories."""
-    pilot = nutpie.sample(
-        compiled,
-        chains=1,
-        draws=_PILOT_DRAWS,
-        tune=_PILOT_DRAWS,
-        maxdepth=_PILOT_DEPTH,
-        seed=run.seed_for(0),
-        progress_bar=False,
-    )
-    return bool(pilot.sample_stats["n_steps"].mean() > 2 ** (_PILOT_DEPTH - 1))
+def _run_nutpie(compiled: CompiledModel, **settings: object) -> Trace:
+    # A blocking call would swallow Ctrl-C and return the draws so far.
+    running = nutpie.sample(compiled, save_warmup=False, progress_bar=False, blocking=False, **settings)
+    try:
+        return running.wait()
+    except KeyboardInterrupt:
+        running.cancel()
+        raise
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # How nutpie's Rust fails. The class cannot be imported.
+            raise
+        raise RuntimeError(str(error)) from None

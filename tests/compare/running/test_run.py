@@ -58,9 +58,14 @@ def test_a_small_budget_is_inconclusive_and_says_what_would_settle_it(curve):
     assert "would settle it" in report.headline
 
 
-def test_a_partly_flat_prior_agrees_with_a_noise_for_each_row(curve, rng):
-    model = LINEAR.replace(prior_sd=[np.inf, 1], prior_mean=[0, 1])
-    assert compare.run(model, *curve, noise_sd=rng.uniform(0.1, 0.4, 15), at=[0.3, 1.2])
+def test_a_partly_flat_prior_agrees_though_one_row_is_far_more_precise_than_the_rest(capfd):
+    """Started far from that row, nutpie's low-rank adaptation crashes on three chains in ten."""
+    x, noise_sd = np.arange(8.0), [0.05, 0.05, 2, 0.4, 0.001, 2, 0.4, 30]
+    model = LINEAR.replace(prior_sd=[np.inf, 10], prior_mean=[0, 1])
+    assert compare.run(model, x, 1 + x / 2, noise_sd=noise_sd, at=[0.3, 9])
+    for seed in range(5):
+        compare.sample(model, x, 1 + x / 2, noise_sd=noise_sd, draws=10, tune=50, seed=seed)
+    assert not capfd.readouterr().err
 
 
 def test_a_gp_agrees_and_names_its_inputs_and_its_jitter(curve):
