@@ -16,15 +16,23 @@ Truth = Callable[[Array], ArrayLike]
 
 @dataclass(frozen=True)
 class BiasVariance:
-    """The three parts of the loss, each averaged over the test inputs."""
+    """The three parts of the expected squared loss.
+
+    Parameters
+    ----------
+    bias_squared, variance, noise
+        Each averaged over the test inputs.
+    average_fit
+        The fit at each test input, averaged over data sets.
+    fits
+        From a simulation: the fit to each data set, one a row.
+    """
 
     bias_squared: float
     variance: float
     noise: float
     average_fit: Array
-    """The fit at each test input, averaged over data sets."""
     fits: Array | None = None
-    """From a simulation: the fit to each data set, one a row."""
 
     @property
     def expected_loss(self) -> float:

@@ -60,6 +60,7 @@ class Joint:
         self.deterministics: list[str] = [variable.name for variable in model.deterministics]
         self._values = {rv: rv.type(name=name) for name, rv in self.free.items()}
         self._inputs = [pt.tensor(dtype=_widest(rv.dtype), shape=rv.type.shape) for rv in model.free_RVs]
+        self._gradients: dict[tuple[str, ...], Batched] = {}
 
     @cached_property
     def start(self) -> dict[str, Array]:
@@ -110,6 +111,23 @@ class Joint:
         reached = self._at_values([_is_reached(rv, transform) for rv, transform in self._transforms.items()])
         *graphs, likelihood = self._numeric([prior, pt.all(reached) if reached else pt.ones(()), likelihood])
         return Batched(self._inputs, graphs, _after_error), Batched(self._inputs, [likelihood], _after_error)
+
+    def gradient(self, points: Points, by: Sequence[str]) -> Array | None:
+        """The log joint's slopes ``by`` some variables, end to end; ``None`` if PyTensor cannot differentiate it."""
+        key = tuple(by)
+        if key not in self._gradients:
+            (joint,) = self._numeric([_total(list(self._log_densities.values()))])
+            try:
+                self._gradients[key] = Batched(self._inputs, [self._flat_gradient(joint, by)], _unknown)
+            except (NotImplementedError, TypeError):
+                return None
+        return self._gradients[key](self._stacks(points))[0]
+
+    def _flat_gradient(self, graph: Graph, by: Sequence[str]) -> Graph:
+        inputs = [self._inputs[list(self.free).index(name)] for name in by]
+        with quietly():
+            slopes = pt.grad(graph, inputs, disconnected_inputs="ignore")
+        return pt.concatenate([slope.ravel() for slope in slopes])
 
     def _is_prior(self, potential: Graph) -> bool:
         """A potential stands for a prior where flat variables have no other, and something else is observed."""
@@ -180,10 +198,7 @@ class Joint:
         """From points and a row of weights for each, the gradient ``by`` some free variables of the weighted sum."""
         graphs = self._numeric(self._at_values([_plain(self.model[name]) for name in names]))
         weights, joined = pt.dvector(), pt.concatenate([graph.ravel() for graph in graphs])
-        inputs = [self._inputs[list(self.free).index(name)] for name in by]
-        with quietly():
-            slopes = pt.grad((joined * weights).sum(), inputs, disconnected_inputs="ignore")
-        function = Batched([*self._inputs, weights], [pt.concatenate([slope.ravel() for slope in slopes])], _unknown)
+        function = Batched([*self._inputs, weights], [self._flat_gradient((joined * weights).sum(), by)], _unknown)
         return lambda points, rows: function([*self._stacks(points), rows])[0]
 
     def rereadings(self, points: Points) -> Iterator[tuple[str, Array]]:

@@ -24,7 +24,18 @@ _AMPLITUDE_POWER = 0.75  # A sum's term starts with an amplitude of its relative
 
 
 def row_blocks(count: int, width: int) -> Iterator[slice]:
-    """Slices of ``count`` rows, each about a cache-full at this ``width``."""
+    """Split a matrix into blocks of rows that each fit in the cache.
+
+    Parameters
+    ----------
+    count, width
+        Its numbers of rows and of columns.
+
+    Returns
+    -------
+    Iterator of slice
+        The rows of each block.
+    """
     step = max(4, min(_BLOCK_VALUES // max(width, 1), _LEAST_BLOCK_ROWS))
     return (slice(start, start + step) for start in range(0, count, step))
 

@@ -2,6 +2,7 @@
 
 import inspect
 import textwrap
+import tokenize
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -61,7 +62,7 @@ class FunctionDensity(LogDensity):
     def describe(self) -> str:
         try:
             return textwrap.dedent(inspect.getsource(self._function))
-        except (OSError, TypeError):  # It was typed at a prompt, or is no Python function.
+        except (OSError, TypeError, tokenize.TokenError):  # It was typed at a prompt, or is no Python function.
             return repr(self._function)
 
     def limits(self) -> list[str]:

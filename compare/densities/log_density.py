@@ -73,6 +73,10 @@ class LogDensity(ABC):
     def start(self) -> Values:
         """One point from which to look for the posterior. Its density may still be zero."""
 
+    def gradient(self, values: Values, by: Sequence[str]) -> Array | None:
+        """The log joint's slopes ``by`` these variables, end to end, if the model can give them."""
+        return None
+
     def describe(self) -> str:
         """The model in words or code, for the report."""
         return ""
@@ -190,6 +194,9 @@ class _Conditional(View):
 
     def start(self) -> Values:
         return self._reduced(self._start or self.whole.start())
+
+    def gradient(self, values: Values, by: Sequence[str]) -> Array | None:
+        return self.whole.gradient(self.expanded(values), by)
 
     def expanded(self, values: Values) -> Values:
         return repeated(self._fixed, count_points(values)) | values

@@ -106,6 +106,9 @@ class PyMCDensity(LogDensity):
             prior[inside], likelihood[inside] = self.joint.terms(settled if inside.all() else selected(settled, inside))
         return Terms(prior, likelihood)
 
+    def gradient(self, values: Values, by: Sequence[str]) -> Array | None:
+        return self.joint.gradient(values, by)
+
     def sampler_jacobian(self, values: Values) -> Array:
         return self.joint.sampler_jacobian(values)
 

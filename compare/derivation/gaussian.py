@@ -22,6 +22,7 @@ from compare.derivation.slices import FARTHEST, Indices, NotDerived, Reason, Sli
 MAX_DENSE, MAX_BANDS, MAX_ENTRIES = 1_000, 8, 5_000
 """Up to MAX_DENSE entries may all depend on each other. Of more, each may on its MAX_BANDS neighbours either side."""
 _MAX_PASSES = 8
+_GRADIENT_PAYS = 100  # Entries. With fewer, building a gradient takes longer than the differences that it saves.
 _STEP = 100.0  # In sds, and more where the log density is large.
 _SETTLED = 0.01  # A pass that changes the precision by less has left only rounding in it.
 _UNCORRELATED = 1e-11
@@ -62,7 +63,8 @@ def derive_singular_gaussian(part: Slice, rng: Generator) -> Derived:
     start = chart.to_free(part.point[None])[0]
     if not np.isfinite(start).all():
         raise NotDerived
-    found = fit_quadratic(replace(part, log_density=lambda free: part.height(chart.from_free(free)), point=start), rng)
+    in_chart = replace(part, log_density=lambda free: part.height(chart.from_free(free)), point=start, gradient=None)
+    found = fit_quadratic(in_chart, rng)
     origin, *ends = chart.from_free(np.vstack([np.zeros(len(start)), np.eye(len(start))]))
     factor = linalg.solve_triangular(found.upper, np.array(ends) - origin, trans="T").T
     if not np.isfinite(factor).all():
@@ -166,12 +168,24 @@ def _differences(part: Slice, axes: Array, rng: Generator) -> tuple[Array, Array
             break
         if len(offsets) > 1 and size > MAX_DENSE:
             raise NotDerived(Reason.TOO_LARGE)
+        if len(offsets) > _GRADIENT_PAYS and (dense := _precision_by_gradients(part, axes, step)) is not None:
+            precision = dense
+            break
         first = np.concatenate([entries[:-offset] for offset in offsets])
         second = np.concatenate([entries[offset:] for offset in offsets])
         precision[first, second] = precision[second, first] = ahead[first] + ahead[second] - rise(first, second, 1.0)
     if not np.isfinite(precision).all():
         raise NotDerived
     return (ahead - behind) * step / 2, precision
+
+
+def _precision_by_gradients(part: Slice, axes: Array, step: float) -> Array | None:
+    """The precision along ``axes`` from one gradient an axis, where heights would take one a pair."""
+    slopes = part.gradient(part.point + step * np.vstack([np.zeros(part.size), axes])) if part.gradient else None
+    if slopes is None or not np.isfinite(slopes).all():
+        return None
+    precision = (slopes[0] - slopes[1:]) @ axes.T / step
+    return np.asarray((precision + precision.T) / 2)
 
 
 def _cholesky(precision: Array) -> Array:

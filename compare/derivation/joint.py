@@ -159,7 +159,7 @@ class _Chains:
         steps = 1e3 * np.sqrt(1 + abs(moved.here())) / np.linalg.norm(found.upper, axis=0)
         diagonal = second_differences(moved, steps) / steps**2
         for rescaled in rescalings(part.variable, part.point, other, found.upper, diagonal):
-            marginal = replace(part, log_density=partial(_log_marginal, part, rescaled, found.upper))
+            marginal = replace(part, log_density=partial(_log_marginal, part, rescaled, found.upper), gradient=None)
             with suppress(NotDerived):
                 parts: Parts = {scale: self._derive(marginal).distribution}
                 upper = partial(_at_scale, rescaled, found.upper, scale)

@@ -58,6 +58,8 @@ class Slice:
         As the model's ``LogDensity`` has them.
     may_be_indicator
         Whether it could be confined to 0 and 1 without the model saying so.
+    gradient
+        The slopes of the log joint at each row, or None where the model cannot give them.
     """
 
     variable: Variable
@@ -67,6 +69,7 @@ class Slice:
     precision: float
     arithmetic_precision: float
     may_be_indicator: bool = False
+    gradient: Callable[[Array], Array | None] | None = None
 
     @classmethod
     def of(cls, density: LogDensity, point: Values, names: Sequence[str]) -> Self:
@@ -84,11 +87,14 @@ class Slice:
                 heights = np.where((values[name] < 0).any(axis=1), -np.inf, heights)
             return heights
 
+        def gradient(rows: Array) -> Array | None:
+            return density.gradient(repeated(point, len(rows)) | split(density, names, rows), names)
+
         first = density.start()
         is_binary = variable.is_discrete and bool(np.isin(first[names[0]], (0, 1)).all())
         may_be_indicator = is_binary and _is_unstated(density, first, names[0], 2)
         precisions = density.precision, density.arithmetic_precision
-        return cls(variable, log_density, start[0], proposals, *precisions, may_be_indicator)
+        return cls(variable, log_density, start[0], proposals, *precisions, may_be_indicator, gradient)
 
     @property
     def size(self) -> int:
@@ -105,7 +111,9 @@ class Slice:
 
         variable = variable or Variable(self.variable.name, (len(entries),), is_discrete=self.variable.is_discrete)
         proposals = self.proposals[:, entries]
-        return replace(self, variable=variable, log_density=log_density, point=whole[entries], proposals=proposals)
+        return replace(
+            self, variable=variable, log_density=log_density, point=whole[entries], proposals=proposals, gradient=None
+        )
 
     def height(self, rows: Array) -> Array:
         """The log joint at each row, and −inf wherever it is not finite."""

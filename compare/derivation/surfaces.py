@@ -61,7 +61,9 @@ def _find_scales(part: Slice, entries: Indices, block: Variable) -> None:
         def log_density(factors: Array, matrix: Slice = matrix) -> Array:
             return matrix.height(rescaled(factors))
 
-        scales = replace(matrix, variable=Variable("", (order,)), log_density=log_density, point=np.ones(order))
+        scales = replace(
+            matrix, variable=Variable("", (order,)), log_density=log_density, point=np.ones(order), gradient=None
+        )
         factors, before = axes.value(find_peaks(scales, axes).centre), part.here()
         part.move_to(_with(part.point, entries, rescaled(factors[None])[0]))
         if part.here() < before + _FAR_BELOW:
