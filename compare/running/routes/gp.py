@@ -73,16 +73,16 @@ def by_algebra(comparison: Comparison, case: GPCase, shown: Array) -> Reference 
             caveat = large_gp.add_all_rows(comparison, case, fitted, inputs, wanted, margins, evidence_tolerance)
         elif len(index) < len(wanted):
             caveat = f"PyMC gave the function at {len(index):,} of the {len(wanted):,} inputs behind these numbers."
-        left_out = left_out_of(case, margins[len(shown) :])
+        left_out = _left_out(case, margins[len(shown) :])
     return Reference(function=margins[: len(shown)], left_out=left_out, noise_sd=case.model.noise_sd, caveat=caveat)
 
 
-def left_out_of(case: GPCase, fitted: Margins) -> Margins | None:
+def _left_out(case: GPCase, fitted: Margins) -> Margins | None:
     """Each row's predictive given the others. What an approximation leaves unexplained, no row changes."""
     unexplained, in_likelihood = case.twin.unexplained_variance(case.rows.x), case.twin.likelihood_variance(case.rows)
     explained = without_own_row(fitted.plus_noise(-unexplained), case.rows.y, in_likelihood)
     noise = np.square(case.rows.noise(case.model.noise_sd))
-    return explained and explained.plus_noise(unexplained + noise - in_likelihood)
+    return None if explained is None else explained.plus_noise(unexplained + noise - in_likelihood)
 
 
 def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Array) -> tuple[Margins, float]:
@@ -107,9 +107,8 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     new = function.plus_noise(noise_sd**2)
     add("Marginal: new observations", case.posterior.predictive(inputs.x), new, inputs.labels("new y"))
     of_kernel = EPSILON * (np.linalg.norm(twin.prior_variance(rows.x) / np.square(rows.noise(noise_sd))))
-    tolerance = float(
-        allowance(abs(theirs.log_evidence - again.log_evidence) + of_kernel + EPSILON * abs(again.log_evidence))
-    )
+    of_order = abs(theirs.log_evidence - again.log_evidence) + EPSILON * abs(theirs.log_evidence)
+    tolerance = float(allowance(of_order + of_kernel))
     assert case.log_evidence is not None, "A GP's prior is proper."
     evidence = check_evidence(case.log_evidence, theirs.log_evidence, tolerance)
     add_evidence(comparison, replace(evidence, method=_MARGINAL_METHOD))

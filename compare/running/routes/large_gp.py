@@ -40,10 +40,13 @@ LargeCase = Case[KnownNoiseModel, GaussianProcess]
 def own_margins(case: LargeCase, x: Array) -> Margins:
     """The exact side's own function at ``x``, to be relied on once it has been checked at a sample of them."""
     claimed, prior_variance = case.posterior.function(x), case.twin.prior_variance(x)
-    # Each mean is a sum over the rows, of terms about as large as the prior variance over the noise sd.
-    rounding = EPSILON * np.sqrt(len(case.rows.y)) * prior_variance
-    least_noise = np.min(case.rows.noise(case.model.noise_sd))
-    return Margins(claimed.mean.copy(), claimed.sd**2, rounding / least_noise, rounding)
+    # Each mean is a sum over the rows, of covariances times residuals over the noise variance.
+    residuals = case.rows.y - case.posterior.function(case.rows.x).mean
+    of_rows = np.sqrt(case.twin.prior_variance(case.rows.x)) * residuals / case.twin.likelihood_variance(case.rows)
+    prior_sd = np.sqrt(prior_variance)
+    mean_rounding = EPSILON * (prior_sd * np.linalg.norm(of_rows) + np.abs(case.rows.y).max())
+    variance_rounding = EPSILON * np.sqrt(len(case.rows.y)) * prior_variance
+    return Margins(claimed.mean.copy(), claimed.sd**2, mean_rounding, variance_rounding)
 
 
 def add_all_rows(

@@ -63,16 +63,15 @@ def add_algebra(comparison: Comparison, fit: Fit, case: AnyCase) -> None:
     """Check the posterior by algebra, and then each number that follows from it."""
     groups = shown_rows(fit)
     reference = ROUTES[case.model.kind].by_algebra(comparison, case, np.vstack([rows.x for rows in groups.values()]))
-    if comparison.has_failed:
+    if comparison.has_failed or (reference is None and not comparison.has_passed):
         tested = ["log_evidence"] if _evidence(comparison) else []
-        mark_unchecked(comparison.scope, fit, "An earlier check failed, so theirs did not run.", but=tested)
+        mark_unchecked(comparison.scope, fit, "An earlier check did not pass, so theirs did not run.", but=tested)
         return
     ends = np.cumsum([0, *(len(rows.x) for rows in groups.values())])
     with comparison.timed("Checking the numbers shown"):
         for (key, rows), part in zip(groups.items(), map(slice, ends, ends[1:]), strict=False):
-            _add_predictions(
-                comparison, fit, key, rows, reference and replace(reference, function=reference.function[part])
-            )
+            own = None if reference is None else replace(reference, function=reference.function[part])
+            _add_predictions(comparison, fit, key, rows, own)
         _add_left_out(comparison, fit, case, reference)
         _add_rivals(comparison, fit, case)
 
@@ -130,6 +129,7 @@ def _add_left_out(comparison: Comparison, fit: Fit, case: AnyCase, reference: Re
                 return
             if not aside.has_passed:
                 comparison.scope.not_checked[key] = f"The check of the model for fold {number} was inconclusive."
+                return
         predictive = None if own is None else own.left_out
         first, second = scores.left_out_scores(fold.model, case.rows, fold.rows, predictive, fit.left_out)
         expected.put(fold.rows, first)
