@@ -93,10 +93,13 @@ def short(label: str, limit: int = 30) -> str:
 def wrapped(label: str, width: int = 30, lines: int = 2) -> str:
     """As ``short``, but on up to so many ``lines`` of ``width`` characters."""
     limit = width * lines
-    # The spaces let a line end after an underscore.
-    while len(parts := textwrap.wrap(_abridged(label, limit).replace("_", "_ "), width)) > lines:
+    while len(parts := textwrap.wrap(_abridged(label, limit), width)) > lines:
         limit -= 1
-    return _not_maths("\n".join(parts).replace("_ ", "_"))
+    # A line ends better after an underscore than within a word, if that takes no more lines.
+    by_underscores = textwrap.wrap(_abridged(label, limit).replace("_", "_ "), width)
+    if len(by_underscores) <= lines and "_ " not in label:
+        parts = [part.replace("_ ", "_") for part in by_underscores]
+    return _not_maths("\n".join(parts))
 
 
 def _abridged(label: str, limit: int) -> str:

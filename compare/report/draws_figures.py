@@ -147,7 +147,7 @@ def intervals(components: Sequence[Component], word: str) -> "Figure":
     arviz_axes.forest(ax, drawn, SAMPLED)
     ax.plot([], [], color=SAMPLED, marker="o", label="draws: median, 50% and 95%")
     _name_rows(ax, components)
-    ax.set_xlabel("scaled distance from the median")
+    ax.set_xlabel("scaled distance")
     ax.locator_params("x", nbins=5)
     return legend(figure, ax)
 

@@ -132,8 +132,8 @@ def _pairs(faulty: Sequence[Outcome]) -> Iterator[str]:
     for check in faulty:
         if check.culprit and len(check.culprit.labels) > 1:
             yield (
-                f"The fault is in how {listed(check.culprit.labels)} vary together, which is drawn above. Each may "
-                "look right on its own here."
+                f"The clearest fault is in how {listed(check.culprit.labels)} vary together, which is drawn above. "
+                "Each may look right on its own here."
             )
 
 
@@ -179,7 +179,7 @@ def _pictures(components: Sequence[Component], total: int, chain: int | None, wo
         yield Picture("Densities", how, partial(figures.densities, shown, word), phone_columns=2)
     if shown := some([c for c in varied if not c.has_coarse_steps], _INTERVALS):
         how = "Each line should end where its bar does, and its thick part where the bar's inner part does."
-        how += f" Each quantity is scaled to the width of its {word} 95% interval."
+        how += f" Each quantity is measured from its {word} median, and scaled to its 95% interval."
         if simulated := [c.label for c in shown if c.is_simulated]:
             how += f" The bars of {listed(simulated)} are simulated from the claim."
         yield Picture("Intervals", how + _share(len(shown), total), partial(figures.intervals, shown, word))

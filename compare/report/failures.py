@@ -78,4 +78,6 @@ def profile_figure(profile: Profile, subject: str) -> "Figure":
     if subject:
         ax.set_title(f"✗ {short(subject, _LABEL_LINE)}", color=FAULT, fontweight="bold")
     plots.few_ticks(ax, x)
+    if not profile.is_curve:
+        ax.locator_params("x", integer=bool((x == x.round()).all()))
     return legend(figure, ax)

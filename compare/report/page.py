@@ -17,6 +17,7 @@ from compare.report.record import versions
 
 MODEL_TITLE = "The model"
 _SHORT_MODEL = 14  # In lines. A longer one would push the contents off the first screen, and so stands further down.
+_BETWEEN_DEFINITIONS = "\n\n\n"
 _RUN_HEADINGS = {"draws": "draws a chain", "tune": "warm-up", "target_accept": "target acceptance"}
 
 
@@ -46,8 +47,8 @@ def filled(report: ReportContent, sections: Sequence[Section], images: Sequence[
     """The whole page, given an image for each of its pictures."""
     unused = iter(images)
     bodies = {section.title: [_html(block, report, unused) for block in section.blocks] for section in sections}
-    model_title = "" if _has_short_model(report) else MODEL_TITLE
-    return template("report.html").render(report=report, sections=bodies, model_title=model_title)
+    model, rest = _split_model(report.scope.model)
+    return template("report.html").render(report=report, sections=bodies, model=model, rest_under=rest and MODEL_TITLE)
 
 
 def notebook_html(report: ReportContent) -> str:
@@ -92,16 +93,23 @@ def _together(names: Sequence[str]) -> str:
 
 
 def _notes(report: ReportContent) -> Section:
-    return Section("Notes", report.notes[len(report.warnings) :], Placement.CHECKS)
+    return Section("Notes", report.notes[len(report.warnings) :], Placement.ANSWER)
 
 
-def _has_short_model(report: ReportContent) -> bool:
-    return len(report.scope.model.splitlines()) <= _SHORT_MODEL
+def _split_model(source: str) -> tuple[str, str]:
+    """As many of the source's definitions as the opening has room for, and the rest."""
+    definitions = source.split(_BETWEEN_DEFINITIONS)
+    for count in range(len(definitions), 0, -1):
+        opening = _BETWEEN_DEFINITIONS.join(definitions[:count])
+        if len(opening.splitlines()) <= _SHORT_MODEL:
+            return opening, _BETWEEN_DEFINITIONS.join(definitions[count:])
+    return "", source
 
 
 def _long_model(report: ReportContent) -> Section:
-    blocks: list[Block] = ["This is what the claim was held against:", Code(report.scope.model)]
-    return Section(MODEL_TITLE, [] if _has_short_model(report) else blocks, Placement.MODEL)
+    opening, rest = _split_model(report.scope.model)
+    words = "The rest of the source at the top of this page:" if opening else "The claim was held against this:"
+    return Section(MODEL_TITLE, [words, Code(rest)] if rest else [], Placement.MODEL)
 
 
 def _appendix(report: ReportContent) -> Section:

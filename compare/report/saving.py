@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import pickle
 import signal
 import traceback
 from collections.abc import Callable
@@ -92,7 +93,8 @@ class ReportSaver:
 
     def _start(self, task: Callable[[], _Result]) -> Future[_Result]:
         def exchange() -> _Result:
-            self._connection.send(task)
+            # Connection.send would leave a buffer open if the process is killed meanwhile, and Python warn of it.
+            self._connection.send_bytes(pickle.dumps(task))
             result: _Result
             result, failure = self._connection.recv()
             if failure:

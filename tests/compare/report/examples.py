@@ -54,11 +54,11 @@ def failed_identity():
     return Report(title=f"{LONG} from x", checks=checks, scope=scope, findings=[findings])
 
 
-def one_of_twenty_shifted():
+def one_of_twenty_shifted(name="beta"):
     draws = np.random.default_rng(0).normal(size=(4, 500, 20))
     draws[..., 2] += 0.6
     scale = np.logspace(-9, 9, 20)
-    return compare.check_draws({"beta": stats.norm(5 * scale, scale)}, {"beta": (5 + draws) * scale})
+    return compare.check_draws({name: stats.norm(5 * scale, scale)}, {name: (5 + draws) * scale})
 
 
 def table_fit():

@@ -1,4 +1,4 @@
-"""No page has raw LaTeX, or anything clipped on a desktop, on a phone or on A4. The lessons have a test of their own."""
+"""No page has raw LaTeX, or anything clipped on a desktop, a phone or A4. The lessons have their own test."""
 
 import pytest
 from markupsafe import Markup
@@ -24,7 +24,7 @@ def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     reports = {
         "identity": examples.failed_identity(),
-        "draws": examples.one_of_twenty_shifted(),
+        "draws": examples.one_of_twenty_shifted(examples.LONG),
         "table": examples.report_of(examples.table_fit()),
     }
     saved = {name: report.save(folder / name) for name, report in reports.items()}

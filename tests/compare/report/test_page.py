@@ -43,7 +43,7 @@ def test_each_method_is_explained_once(saved):
 
 
 def test_only_unchecked_numbers_are_marked_and_where_they_stand(saved):
-    assert "RMSE is 3. not checked The log evidence is -2. Seeds" in words(saved.read_text(encoding="utf-8"))
+    assert "RMSE is 3. not checked The log evidence is -2. The checks" in words(saved.read_text(encoding="utf-8"))
     lines = str(failed_identity()).splitlines()
     assert {"The held-out RMSE is 3. (Not checked.)", "The log evidence is -2."} <= set(lines)
 
@@ -67,8 +67,11 @@ def test_text_stays_text(saved):
         assert not re.search("<script|<b>it", path.read_text(encoding="utf-8"))
 
 
-def test_a_long_model_moves_out_of_the_opening():
+def test_the_rest_of_a_long_model_moves_out_of_the_opening():
     report = failed_identity()
-    report = replace(report, checks=report.checks[1:], scope=replace(report.scope, model="step = 1\n" * 40))
+    report = replace(
+        report, checks=report.checks[1:], scope=replace(report.scope, model="first = 0\n\n\n" + "step = 1\n" * 40)
+    )
     assert "The model" in [section.title for section in sections_of(report)]
-    assert report_html(report).partition(">The model</h2>")[2].count(">step<") == 40
+    opening, _, rest = report_html(report).partition(">The model</h2>")
+    assert (opening.count(">first<"), opening.count(">step<"), rest.count(">step<")) == (1, 0, 40)
