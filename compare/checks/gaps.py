@@ -17,6 +17,7 @@ FLOOR = 1e-6
 MARGIN = 100
 """How many times its measured rounding noise a gap must be."""
 FEWEST_POINTS = 6
+_FRESH_ROUNDING = 1000 * EPSILON
 _WEIGHTY = 14.0  # In nats below a typical point. Further down, a missing tail moves no mean by FLOOR.
 _TAIL_PRECISION = 1e-9  # Far out, formulas lose relative precision in ways that moving a point does not show.
 _EXACT_TAIL = 40.0  # In nats. A probability further down is too small to be what rounding leaves of 1 − p.
@@ -79,18 +80,27 @@ class Probe:
         return replace(self, points=points, terms=terms, claimed=claimed, noise=noise, steady=())
 
     def with_noise_at(self, index: Indices, rng: np.random.Generator) -> Self:
-        """With the noise measured at these points, by moving each about as far as its rounding error."""
-        density, noise = self.density, self.noise.copy()
-        moved = {}
-        for name, value in selected(self.points, index).items():
-            variable = density.variables[name]
+        """With the noise measured at these points.
+
+        A move as small as a point's own rounding shows how much that matters. A longer move to either side makes
+        every term round afresh, which shows in the second difference.
+        """
+        here, noise = selected(self.points, index), self.noise.copy()
+        nudged, ahead, behind = {}, {}, {}
+        for name, value in here.items():
+            variable = self.density.variables[name]
+            is_free = variable.space is Space.BOX
             # The entries of a value on a surface move together, so that it stays there.
-            signs = rng.choice([-2.0, 2.0], value.shape if variable.space is Space.BOX else (len(value), 1))
-            precision = density.precision if variable.space is Space.BOX else EPSILON
-            moved[name] = value if variable.is_discrete else value * (1 + precision * signs)
-        terms, claimed = evaluate(density, self.claim, moved)
+            signs = rng.choice([-1.0, 1.0], value.shape if is_free else (len(value), 1)) * (not variable.is_discrete)
+            nudged[name] = value * (1 + 2 * signs * (self.density.precision if is_free else EPSILON))
+            step = (value + value * signs * rng.uniform(0.5, 1, signs.shape) * _FRESH_ROUNDING) - value
+            ahead[name], behind[name] = value + step, value - step
+        terms, claimed = evaluate(self.density, self.claim, joined(nudged, ahead, behind))
+        change = np.zeros(len(index))
         with np.errstate(all="ignore"):
-            change = np.abs(terms.joint - self.terms.joint[index]) + np.abs(claimed - self.claimed[index])
+            for moved, unmoved in (terms.joint, self.terms.joint), (claimed, self.claimed):
+                nudge, forwards, backwards = moved.reshape(3, -1) - unmoved[index]
+                change += np.maximum(np.abs(nudge), np.abs(forwards + backwards) / 2)
         noise[index] = np.fmax(noise[index], np.where(np.isfinite(change), change, np.nan))
         return replace(self, noise=noise)
 

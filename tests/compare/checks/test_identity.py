@@ -193,3 +193,12 @@ def test_a_zero_sum_holds_in_any_units(unit):
     centring = np.eye(4) - 1 / 4
     claim = Gaussian(mean=unit * centring @ Y / 2, cov=unit**2 * centring / 2)
     assert check(claim, lambda: pm.Normal("y", pm.ZeroSumNormal("a", unit, shape=4), unit, observed=unit * Y))
+
+
+def test_the_rounding_of_each_rows_mean_in_a_poor_fit_raises_no_alarm():
+    x = np.linspace(0, 1, 35)
+    design, y = np.c_[np.ones(35), x], 5063 + 0.5 * np.sin(5 * x)
+    shift = np.linalg.lstsq(design, y - 5063)[0]
+    claim = Gaussian(mean=shift + np.array([5063, 0]), cov=4e-8 * np.linalg.inv(design.T @ design))
+    for seed in range(4):
+        assert check(claim, lambda: pm.Normal("y", design @ pm.Flat("w", shape=2), 2e-4, observed=y), seed=seed)
