@@ -16,6 +16,7 @@ _MOST_TRIED = 300  # Coordinates, moved one at a time.
 _VISIBLE = 0.1  # A smaller gap between two curves of height one is lost in the width of their lines.
 
 
+@np.errstate(all="ignore")
 def culprit_of(probed: Probe, index: int) -> Culprit:
     """The entry that does most to part the two sides on the way to the point at ``index``, with its picture."""
     density = probed.density

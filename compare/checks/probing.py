@@ -22,6 +22,7 @@ _LEADS = 3
 _LARGEST_CLIMB = 30  # In coordinates.
 
 
+@np.errstate(all="ignore")  # Many points are impossible on purpose.
 def probe(
     density: LogDensity, claim: Claim, rng: np.random.Generator, near: Values | None = None, *, quick: bool = False
 ) -> Probe:

@@ -31,6 +31,7 @@ class Setting(NamedTuple):
     """Whether a sampler could well come here, so that a conditional must be defined."""
 
 
+@np.errstate(all="ignore")
 def choose_settings(density: LogDensity, blocks: Sequence[Block], rng: np.random.Generator) -> list[Setting]:
     """Typical settings, and unusual ones: in the tails, with signs changed, and with labels at their extremes.
 

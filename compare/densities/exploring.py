@@ -35,6 +35,7 @@ class Exploration(NamedTuple):
     """Whether no direction led further up, and the density fell off in every one."""
 
 
+@np.errstate(all="ignore")
 def explore(
     density: LogDensity, count: int, rng: np.random.Generator, start: Values | None = None, sweeps: int = _MAX_SWEEPS
 ) -> Exploration:
