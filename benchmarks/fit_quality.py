@@ -10,7 +10,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from generated_tables import KINDS, NEW_ROWS, generate
+from generated_tables import KINDS, NEW_ROWS, generate, long_series
 from scipy import optimize
 
 from analytic import kernels, maximize_evidence
@@ -113,7 +113,7 @@ def evidence(seeds, kinds, stored):
     print("| Kind of table | Within 1 nat | Worst shortfall | Ahead by over 1 nat | Time ÷ scikit-learn's |")
     print("|---|--:|--:|--:|--:|")
     everything = []
-    tuned_evidence(generate(KINDS[0], 0))  # Loads the optimiser.
+    tuned_evidence(generate(long_series, 0))  # Loads the optimiser and the compiled solver.
     for kind in kinds:
         found = []
         for seed in seeds:

@@ -37,6 +37,8 @@ class HilbertGP(ApproximateGP):
         m.
     center, half_width
         c and L, each one number or one for each input.
+    learned
+        A posterior's belief about the waves' weights. ``condition`` sets it.
 
     Raises
     ------
@@ -108,7 +110,7 @@ class HilbertGP(ApproximateGP):
         """ω: a row for each product of waves on this many ``inputs``."""
         if self.size**inputs > MAX_FEATURES:
             raise InputError(f"{self.size} waves on each of {inputs} inputs exceed {MAX_FEATURES:,} features.")
-        orders = 1 + np.indices([self.size] * inputs).reshape(inputs, -1).T
+        orders = 1.0 + np.indices([self.size] * inputs, dtype=np.float64).reshape(inputs, -1).T
         return np.asarray(np.pi * orders / (2 * per_column(self.half_width, orders, "half_width")))
 
     def weight_sds(self, inputs: int) -> Array:
@@ -150,10 +152,11 @@ def spectrum_gradient(kernel: Kernel, frequencies: Array, weight: Array) -> Valu
     """Σ weight ∘ ∂log S/∂log θ over the ``frequencies``, for each of the kernel's hyperparameters θ."""
     terms = _terms(kernel)
     densities = [_spectrum(term, frequencies) for term in terms.values()]
-    total, slopes = np.maximum(sum(densities), _LEAST_DENSITY), {}
+    total = np.maximum(sum(densities), _LEAST_DENSITY)
+    slopes: Values = {}
     for (prefix, term), density in zip(terms.items(), densities, strict=True):
         share, nu = weight * density / total, term.smoothness or math.inf
-        squares = (frequencies * term.lengthscale) ** 2
+        squares = (frequencies * _lengthscales(term, frequencies)) ** 2
         steepness = (1 + frequencies.shape[1] / (2 * nu)) / (1 + squares.sum(axis=1, keepdims=True) / (2 * nu))
         stretch = share @ (1 - squares * steepness)
         slopes[prefix + "amplitude"] = 2 * share.sum()

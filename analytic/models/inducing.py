@@ -33,6 +33,8 @@ class InducingPointGP(ApproximateGP):
         "vfe" or "fitc".
     jitter
         ε, as a share of the prior variance at the inducing inputs.
+    learned
+        A posterior's belief about the features' weights. ``condition`` sets it.
 
     Raises
     ------

@@ -14,7 +14,7 @@ LogPrior = Callable[[Array], tuple[float, Array]]
 """A log density over the coordinates, and its gradient."""
 
 _SETTLED = 1e-6  # Nats gained in two steps, below which the leading climb has arrived.
-_HOPELESS = 100  # A climb is given up when it trails the best by this many times its gain in two steps.
+_HOPELESS = 30  # A climb is given up when it trails the best by this many times its gain in two steps.
 _SAME_PEAK = 0.25  # A climb this close to a known maximum, in every coordinate, is taken to end there.
 _MAX_STEPS = 300
 _PHASE_STEP = 0.2  # A unit step in a period shifts its far end by this part of a cycle, and so stays on its peak.

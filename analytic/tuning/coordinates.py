@@ -37,6 +37,16 @@ class Coordinates(Generic[GP]):
         The point at which amplitudes match y's size, the noise its sd, and lengths the occupied extent of x.
     is_amplitude, is_length, is_period, is_noise, is_shape
         Each coordinate's part. A length is a distance in x; a shape is any other number, such as ``alpha``.
+    is_per_input
+        The lengths that belong to one input each.
+    lower, upper
+        The bounds of the search.
+    target_size, target_sd
+        y's root mean square about the model's mean, and its sd.
+    span, occupied_span
+        The widest input's whole extent, and that with its gaps closed.
+    gaps
+        For each length, the log of the whole extent over the occupied one.
     shortest, longest
         The logs of the rows' spacing and of their whole extent, relative to the occupied extent.
     terms
@@ -48,7 +58,7 @@ class Coordinates(Generic[GP]):
     def __init__(self, model: GP, x: Array, y: Array, fixed: Collection[str]) -> None:
         self.model, self.input_count = model, x.shape[1]
         size = math.sqrt(np.mean((y - model.mean) ** 2)) or (model.noise_sd if "noise_sd" in fixed else 1.0)
-        self.target_sd = float(np.std(y)) or size
+        self.target_size, self.target_sd = size, float(np.std(y)) or size
 
         def guess(amplitude: float, fraction: float) -> Values:
             values = model.kernel.guess(x, y, amplitude, lambda: fraction)
@@ -73,30 +83,36 @@ class Coordinates(Generic[GP]):
         term_of = np.array([name.split(".")[2] if name.startswith("kernel.terms.") else "" for name in names])
         self.terms: list[Mask] = [(term_of == term) & ~self.is_noise for term in np.unique(term_of[~self.is_noise])]
         self._measure_lengths(x)
+        self._hold_entries(fixed)
 
     def _measure_lengths(self, x: Array) -> None:
         whole, occupied = extent(x), occupied_extent(x)
-        self.span = float(whole.max())
+        self.span, self.occupied_span = float(whole.max()), float(occupied.max())
         self.gaps = np.zeros(len(self.typical))
-        """For each length, the log of the whole extent over the occupied one."""
-        self.per_input: list[NDArray[np.intp]] = []
-        """The coordinates of each length that has a value for each input."""
+        self.is_per_input: Mask = np.zeros(len(self.typical), dtype=bool)
         for path, indices in self._indices().items():
             if not self.is_length[indices].all():
                 continue
             if math.prod(self._shapes[path]) > 1:
                 self.gaps[indices] = np.log(whole / occupied)
-                self.per_input.append(indices)
+                self.is_per_input[indices] = True
             else:
                 self.gaps[indices] = np.log(np.linalg.norm(whole) / np.linalg.norm(occupied))
         self.typical -= self.gaps
-        unit = occupied * math.sqrt(len(occupied)) if self.per_input else np.linalg.norm(occupied)
+        unit = occupied * math.sqrt(len(occupied)) if self.is_per_input.any() else np.linalg.norm(occupied)
         self.shortest = math.log(spacing((x - x[0]) / unit))
         self.longest = float(self.gaps.max(initial=0.0))
 
         self.lower = self.typical - _LOG_RANGE + self.is_length * min(0.0, self.shortest + _LOG_RANGE / 2)
         self.upper = self.typical + np.where(self.is_amplitude, _LOG_AMPLITUDE_RISE, _LOG_RANGE + self.gaps)
         self.lower[self.is_noise] = math.log(_LEAST_NOISE * self.target_sd)
+
+    def _hold_entries(self, fixed: Collection[str]) -> None:
+        """Close the bounds on single entries, such as "kernel.lengthscale.0"."""
+        for path, indices in self._indices().items():
+            for entry, index in enumerate(indices):
+                if f"{path}.{entry}" in fixed:
+                    self.lower[index] = self.upper[index] = math.log(self.model.value_at(f"{path}.{entry}"))
 
     def _indices(self) -> dict[str, NDArray[np.intp]]:
         ends = np.cumsum([math.prod(shape) for shape in self._shapes.values()], dtype=np.intp)

@@ -1,5 +1,6 @@
 """The best kernel and noise of a Gaussian process."""
 
+import logging
 from collections.abc import Callable, Collection, Iterator
 from typing import Literal
 
@@ -8,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from analytic.inputs import Array, InputError, data
 from analytic.scales import occupied_extent, squared_distances
+from analytic.solvers.solution import singular
 from analytic.tuning.climbing import Climber, LogPrior
 from analytic.tuning.coordinates import GP, Coordinates
 from analytic.tuning.likelihoods import Likelihood
 from analytic.tuning.search import Search
 
-Starts = Literal["data", "data and model", "near model", "model"]
+Origin = Literal["data", "data and model", "near model", "model"]
 """Where a search starts. "near model" also moves one term or one input at a time; "model" is a single climb."""
 
 _SEARCH_ROWS = 1200  # Above this, where rows are costly, subsets choose the starts.
@@ -29,7 +31,7 @@ def tune_kernel(
     y: ArrayLike,
     noise_sd: ArrayLike | None,
     fixed: Collection[str],
-    starts: Starts,
+    starts: Origin,
     prior: Callable[[Coordinates[GP]], LogPrior] | None = None,
 ) -> GP:
     """``model`` at the highest maximum found of the evidence, times the ``prior`` if there is one.
@@ -51,6 +53,8 @@ def tune_kernel(
     ------
     InputError
         With fewer than two rows.
+    SingularError
+        If the kernel matrix is singular at every start.
     """
     x, y, noise = data(x, y, 1.0 if noise_sd is None else noise_sd)
     if len(y) < 2:
@@ -60,6 +64,7 @@ def tune_kernel(
     space = Coordinates(model, x, y, fixed)
     if not space.paths:
         return model
+    logging.getLogger(__name__).info("Tuning")
     climber = Climber(space, Likelihood(model, x, y, own_noise), prior and prior(space))
     if starts in ("model", "near model"):
         climber.climb(space.own_point())
@@ -73,6 +78,8 @@ def tune_kernel(
         len(y)
     ):
         climber.climb(own.point)
+    if not np.isfinite(climber.best.height):
+        raise singular()
     return space.unpack(climber.best.point)
 
 

@@ -21,7 +21,6 @@ from analytic.solvers.summaries import Summary, stacked
 _CHUNK_VALUES = 1 << 16  # Features of this many values stay in cache.
 _KEPT_VALUES = 1 << 24  # Up to this many, features are kept between passes; more are computed again.
 _DIAGONAL_ROWS = 64
-_STATE_SPACE_PAYS_FROM = 600  # Lower than for one solve, because a search makes a hundred.
 
 
 class Evaluation(Protocol):
@@ -47,13 +46,8 @@ class Likelihood:
     def __init__(self, model: GaussianProcess | ApproximateGP, x: Array, y: Array, noise: Array | None) -> None:
         self.x, self.y, self.noise = x, y, noise
         self._waves = model.summarize_waves(x, y, noise) if isinstance(model, HilbertGP) else None
-        self._is_linear_time = (
-            isinstance(model, GaussianProcess)
-            and model.solver != "dense"
-            and len(y) >= _STATE_SPACE_PAYS_FROM
-            and state_space.applies(model.kernel, x)
-        )
-        self.is_cheap = self._is_linear_time or self._waves is not None
+        may_filter = isinstance(model, GaussianProcess) and model.solver != "dense"
+        self.is_cheap = self._waves is not None or (may_filter and state_space.applies(model.kernel, x))
         """Whether a whole search can afford all the rows, however many there are."""
 
     def __call__(self, model: GaussianProcess | ApproximateGP) -> Evaluation:
@@ -61,7 +55,7 @@ class Likelihood:
             return _HilbertEvaluation(model, self._waves, self.x.shape[1])
         noise = np.full(len(self.y), model.noise_sd) if self.noise is None else self.noise
         if isinstance(model, GaussianProcess):
-            return model.solve(self.x, self.y, noise, linear_time=self._is_linear_time)
+            return model.solve(self.x, self.y, noise)
         assert isinstance(model, InducingPointGP)
         return _InducingEvaluation(model, self.x, self.y - model.mean, noise)
 

@@ -15,7 +15,7 @@ from analytic.scales import extent
 from analytic.solvers import state_space
 from analytic.solvers.dense import refuse_too_many
 from analytic.tuning.coordinates import GP
-from analytic.tuning.kernel import Starts, tune_kernel
+from analytic.tuning.kernel import Origin, tune_kernel
 from analytic.tuning.weak_priors import weak_priors
 from compare.studies.expressions import Node
 from compare.studies.plain_data import from_data
@@ -78,7 +78,7 @@ def _approximation(text: str, x: Array, exact: GaussianProcess) -> ApproximateGP
     return InducingPointGP(inducing=inducing, method="vfe" if match[1] == "vfe" else "fitc", **shared)
 
 
-def tuned_gp(model: GP, rows: Rows, fixed: Collection[str], starts: Starts = "data") -> GP:
+def tuned_gp(model: GP, rows: Rows, fixed: Collection[str], starts: Origin = "data") -> GP:
     """``model`` at the mode of its free hyperparameters' logs, under weak priors."""
     return tune_kernel(model, rows.x, rows.y, rows.noise_sd, fixed, starts, weak_priors)
 

@@ -84,10 +84,6 @@ def choose(data: Dataset, options: Options, predict: Columns | None = None) -> C
     return _with_hyperpriors(choice, options.hyperpriors) if options.hyperpriors else choice
 
 
-def choose_model(data: Dataset, options: Options) -> tuple[Model, list[str]]:
-    return choose(data, options)[:2]
-
-
 def _family(data: Dataset, options: Options) -> str:
     of_linear = {
         "--basis": options.basis,

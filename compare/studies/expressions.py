@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from analytic import InputError
 from analytic.inputs import refuse_unknown
@@ -12,6 +11,8 @@ from compare.studies.plain_data import kinds
 
 _MAX_LENGTH, _MAX_PARTS = 2000, 30
 _OTHER_NAMES = {"rq": "rational_quadratic", "poly": "polynomial"}
+Argument = int | float | list["Argument"]
+_LARGEST = 1e300
 _GROUPS = {ast.Add: ("sum", "terms"), ast.Mult: ("product", "factors")}
 
 
@@ -20,7 +21,7 @@ class Node:
     """A name with the arguments that were given, or a sum or product of ``parts``."""
 
     name: str
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Argument] = field(default_factory=dict)
     parts: tuple["Node", ...] = ()
 
     @property
@@ -29,13 +30,33 @@ class Node:
         return dict(_GROUPS.values())[self.name]
 
     def given_paths(self, prefix: str) -> Iterator[str]:
+        """The path of each argument that was given, under ``prefix``."""
         yield from (f"{prefix}.{name}" for name in self.arguments)
         for i, part in enumerate(self.parts):
             yield from part.given_paths(f"{prefix}.{self.key}.{i}")
 
 
 def parse(text: str, family: type[Setup]) -> Node:
-    """``family`` is ``Kernel``, ``Basis`` or ``Prior``."""
+    """The expression as a tree of names and numbers.
+
+    Parameters
+    ----------
+    text
+        What the user typed.
+    family
+        ``Kernel``, ``Basis`` or ``Prior``. Only kernels combine by + and *.
+
+    Raises
+    ------
+    InputError
+        For an unknown name, or anything but names, numbers and lists.
+
+    Examples
+    --------
+    >>> from analytic.kernels import Kernel
+    >>> list(parse("rbf + periodic(period=1)", Kernel).given_paths("kernel"))
+    ['kernel.terms.1.period']
+    """
     noun = family.__name__.lower()
     known = [name for name in kinds(family) if name not in ("sum", "product", "custom", "from_basis")]
     try:
@@ -51,10 +72,10 @@ def parse(text: str, family: type[Setup]) -> Node:
 def _node(tree: ast.expr, known: list[str], combines: bool) -> Node:
     match tree:
         case ast.BinOp(left=left, op=ast.Add() | ast.Mult() as op, right=right) if combines:
-            name, sides = _GROUPS[type(op)][0], [_node(side, known, combines) for side in (left, right)]
-            return Node(
-                name, parts=tuple(part for side in sides for part in (side.parts if side.name == name else [side]))
-            )
+            name, parts = _GROUPS[type(op)][0], list[Node]()
+            for side in _node(left, known, combines), _node(right, known, combines):
+                parts += side.parts if side.name == name else [side]
+            return Node(name, parts=tuple(parts))
         case ast.Name(id=name):
             refuse_unknown([_OTHER_NAMES.get(name, name)], known, "Unknown name")
             return Node(_OTHER_NAMES.get(name, name))
@@ -65,12 +86,14 @@ def _node(tree: ast.expr, known: list[str], combines: bool) -> Node:
     raise InputError(f"{ast.unparse(tree)[:60]} is not allowed. Use {', '.join(known)}{', + and *' * combines}.")
 
 
-def _literal(tree: ast.expr) -> Any:
+def _literal(tree: ast.expr) -> Argument:
     match tree:
-        case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
+        case ast.Constant(value=int() | float() as number) if abs(number) < _LARGEST:
             return number
-        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as operand):
-            return -_literal(operand)
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)) if (
+            abs(number) < _LARGEST
+        ):
+            return -number
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_literal(item) for item in items]
         case ast.Name(id="true" | "false" as word):

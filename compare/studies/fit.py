@@ -48,7 +48,7 @@ class Fit:
 
     def __init__(self, study: Study) -> None:
         self.study, self.data = study, study.data
-        self.model: Any = study.model
+        self.model: Any = study.model  # A pair's methods take y alone, and a regression's take x too.
         x, y, noise_sd = self.data.train
         self._arguments: dict[str, Any] = {"y": y} if self.is_pair else {"x": x, "y": y, "noise_sd": noise_sd}
         try:

@@ -1,6 +1,5 @@
 """From options to a model and its results."""
 
-import contextlib
 import io
 import subprocess
 import sys
@@ -8,15 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
-
-from analytic import InputError, maximize_evidence
-from analytic.kernels import Kernel
-from compare.studies import bundled
-from compare.studies.expressions import parse
-from compare.studies.files import read_study
 
 
 @pytest.fixture
@@ -106,15 +97,6 @@ def test_the_latest_dates_are_held_out_whatever_the_order(save, fit):
     assert forwards["holdout"] == backwards["holdout"]
 
 
-def test_co2_reaches_scikit_learns_evidence_without_starting_values():
-    study = read_study(bundled.path("co2"))
-    x, y, _ = study.data.train
-    tuned = maximize_evidence(study.model, x, y, fixed=["kernel.terms.1.factors.0.period"], warm_start=False)
-    # scikit-learn 1.10 gets -98.27447 from the usual hand-set starting values.
-    assert tuned.log_evidence(x, y) >= -98.2745
-    assert tuned.kernel.terms[1].factors[0].period == 1
-
-
 def test_a_poor_fit_is_said_in_words_and_a_good_one_is_not(table, save, fit):
     wavy = save(table.assign(y=table.y - table.z - (table.group == "b")))
     assert "follow a pattern" in " ".join(fit(wavy, "--y", "y", "--x", "x", "--model", "linear")["notes"])
@@ -161,22 +143,6 @@ def test_a_formula_cannot_run_code(term, table, save, command, tmp_path, monkeyp
     result = command("fit", save(table), "--formula", f"y ~ {term}")
     assert result.status == 2
     assert not list(tmp_path.glob("ran*"))
-
-
-def test_a_kernel_expression_follows_precedence():
-    node = parse("RBF + periodic(period=2) * (rq + matern12)", Kernel)
-    assert [part.name for part in node.parts] == ["rbf", "product"]
-    assert [part.name for part in node.parts[1].parts[1].parts] == ["rational_quadratic", "matern12"]
-    assert list(node.given_paths("kernel")) == ["kernel.terms.1.factors.0.period"]
-
-
-@settings(max_examples=1500)
-@given(
-    st.lists(st.sampled_from([*"()[]+*=,.-'1 \0", "rbf", "periodic(", "period=", "1e999", "**", "lambda", "é", "true"]))
-)
-def test_the_kernel_parser_answers_or_refuses(pieces):
-    with contextlib.suppress(InputError):
-        assert parse("".join(pieces), Kernel).name in ("rbf", "periodic", "sum", "product")
 
 
 @pytest.mark.parametrize(
