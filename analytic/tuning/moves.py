@@ -14,6 +14,7 @@ from analytic.tuning.starts import RUNG, Starts
 
 _SWITCHED_OFF = math.log(30.0)  # An input whose lengthscale is this far past its extent has no effect.
 _SMOOTHINGS = np.log([1.0, 2.0])
+_TREND_LENGTH, _TREND_NOISE = np.log([0.2, 0.1])  # Of the occupied extent, and of y's sd.
 _CYCLES = 3  # Tried at each smoothing.
 _SAME_PERIOD = 0.02
 _OVERTONES = np.log([1 / 6, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 2, 3])
@@ -44,6 +45,15 @@ class Moves(Generic[GP]):
                 yield from self._fringes(point, index)
         for index in np.flatnonzero(space.is_per_input).tolist():
             yield self._switched(point, index)
+
+    def cycles_beside_a_trend(self) -> Iterator[Iterable[Array]]:
+        """Groups in which the terms without a period are smooth, and so cannot swap parts with one that has."""
+        space = self._space
+        smooth = space.typical + _TREND_LENGTH * space.is_length + _TREND_NOISE * space.is_noise
+        first, *others = (term for term in space.terms if (term & space.is_period).any())
+        for term in others:
+            smooth = np.where(term & space.is_amplitude, space.typical + _TREND_NOISE, smooth)
+        return self._other_periods(np.where(first & space.is_period, space.upper, smooth), first)
 
     def shaken(self, point: Array) -> Array:
         """``point`` with every input back in play, a few lengths short, and room for noise."""

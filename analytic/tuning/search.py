@@ -63,6 +63,9 @@ class Search(Generic[GP]):
             # One for each choice of periods, or the strongest peak would take every climb.
             by_periods = {tuple(start.point[space.is_period]): start for start in reversed(ranked)}
             ranked = sorted(by_periods.values(), key=lambda start: -start.height)
+            beside = [self._ranked(group)[0] for group in self._moves.cycles_beside_a_trend()]
+            for start in sorted(beside, key=lambda start: -start.height)[: _CLIMBS - 1]:
+                self._climber.climb(start.point)
         for start in ranked[: len(space.terms) + 1]:
             self._climber.climb(start.point)
 

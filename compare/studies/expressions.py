@@ -90,10 +90,8 @@ def _literal(tree: ast.expr) -> Argument:
     match tree:
         case ast.Constant(value=int() | float() as number) if abs(number) < _LARGEST:
             return number
-        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)) if (
-            abs(number) < _LARGEST
-        ):
-            return -number
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as size)) if size < _LARGEST:
+            return -size
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_literal(item) for item in items]
         case ast.Name(id="true" | "false" as word):

@@ -46,9 +46,7 @@ def folds_of(model: Model, rows: Rows, tuned: Collection[str]) -> list[Fold]:
     try:
         numbers = _count_numbers(model, tuned)
     except InputError as error:
-        raise InputError(
-            f'The study\'s "tuned" list does not match its model. Correct it or remove it. {error}'
-        ) from None
+        raise InputError(f'The study\'s "tuned" list does not match its model. Correct or remove it. {error}') from None
     if count < 3 or count >= _AMPLE_ROWS * numbers:
         return [Fold(model, np.arange(count))]
     # Sorting first makes the folds depend on the rows alone, and not on their order in the file.

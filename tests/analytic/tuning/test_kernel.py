@@ -82,7 +82,7 @@ def test_tuning_finds_a_period_and_holds_what_is_fixed(rng):
 @pytest.mark.parametrize(("period", "trend", "gap"), [(0.7, 2, 0), (1.3, 20, 0), (0.9, 2, 60)])
 def test_a_period_is_found_beside_a_trend(period, trend, gap, rng):
     x = rng.uniform(0, 10, 100) + gap * (np.arange(100) % 2)
-    y = trend * np.sin(x / 1.2) + 0.4 * np.sin(2 * np.pi * x / period) + rng.normal(0, 0.1, 100)
+    y = trend * (np.sin(x / 1.2) + np.sin(x / 1.9)) + 0.4 * np.sin(2 * np.pi * x / period) + rng.normal(0, 0.1, 100)
     tuned = maximize_evidence(gp(kernels.Matern52() + kernels.Periodic()), x, y, warm_start=False)
     assert tuned.kernel.terms[1].period == pytest.approx(period, rel=0.02)
 

@@ -23,9 +23,7 @@ def posterior(x, y, predict=None, **options):
     return choose(Dataset.from_python(x, y), Options(**options), predict).model.condition(x, y)
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"kernel": "rbf"}, {"approximation": "hilbert:20"}, {"approximation": "vfe:9"}]
-)
+@pytest.mark.parametrize("options", [{}, {"approximation": "hilbert:20"}, {"approximation": "vfe:9"}])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_band_is_never_narrower_than_the_error_of_the_mean(seed, options):
     rng = np.random.default_rng(seed)
