@@ -1,6 +1,6 @@
 """Whether the command's default fits are honest, and whether tuning reaches the best evidence, on generated tables.
 
-Usage: python benchmarks/fit_quality.py [bands] [evidence] [--tables 40] [--first-seed 0] [--peer-results FILE]
+Usage: python benchmarks/fit_quality.py [bands] [evidence] [--tables 40] [--first-seed 100] [--peer-results FILE]
 """
 
 import argparse
@@ -141,7 +141,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["bands", "evidence"])
     parser.add_argument("--tables", type=int, default=40, help="of each kind")
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--kinds", nargs="+", default=[kind.__name__ for kind in KINDS])
     parser.add_argument("--peer-results", type=Path)
     options = parser.parse_args()

@@ -13,6 +13,7 @@ from analytic.tuning.moves import Moves
 from analytic.tuning.starts import Starts
 
 _CLIMBS = 3  # From one batch of starts, at most.
+_LADDER_CLIMBS = 8  # More, since one long ridge shows as several peaks on a grid.
 _STARTS_PER_TERM = 16
 _ROUNDS = 4  # Of moves away from the best maximum, at most.
 _MARGIN, _MARGIN_PER_ROW = 6.0, 0.15  # Nats by which a start may trail the best maximum and still be climbed.
@@ -38,7 +39,7 @@ class Search(Generic[GP]):
         elif space.is_period.any():
             self._climb_promising([self._ranked(starts.with_period(period))[0] for period in starts.periods], _CLIMBS)
         else:
-            self._climb_promising(self._ladder_peaks(), _CLIMBS)
+            self._climb_promising(self._ladder_peaks(), _LADDER_CLIMBS)
             if ((self._climber.best.point - space.typical)[space.is_noise] > _NOISY).any():
                 self._climb_promising(self._ranked(starts.below_the_spacing()), _CLIMBS - 1)
         self._climb_promising(self._ranked(starts.with_one_input()), _CLIMBS - 1)

@@ -11,7 +11,7 @@ from analytic import GaussianProcess, HilbertGP, InducingPointGP, kernels
 from analytic.inputs import Array, InputError
 from analytic.kernels import Kernel
 from analytic.models.approximate import ApproximateGP
-from analytic.scales import extent, occupied_extent
+from analytic.scales import extent
 from analytic.solvers import state_space
 from analytic.solvers.dense import refuse_too_many
 from analytic.tuning.coordinates import GP
@@ -25,7 +25,6 @@ from compare.tables.dataset import Rows
 AnyGP: TypeAlias = GaussianProcess | ApproximateGP
 
 _SECOND_SCALE_GAIN = 3.0  # Nats of evidence for which a second scale is added.
-_RESOLVED = 1.5  # The least lengthscale of a second scale, in spacings between rows.
 _FAINT = 0.01  # The second scale starts at this share of the noise, where it changes nothing.
 _BOX_ROUNDS = 6
 _BOX_SLACK = 0.1  # A box has settled when tuning would change its width by less than this share.
@@ -91,11 +90,6 @@ def with_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str]
     """
     faint: Kernel = kernels.Matern52(amplitude=_FAINT * model.noise_sd, lengthscale=float(extent(rows.x)[0]))
     both = tuned_gp(model.replace(kernel=model.kernel + faint), rows, fixed, "near model")
-    shortest = min(both.value_at(f"kernel.terms.{term}.lengthscale") for term in (0, 1))
-    mean_spacing = occupied_extent(rows.x)[0] / len(np.unique(rows.x))
-    # A scale that the rows do not resolve is uneven noise, and the function must not follow that.
-    if shortest < _RESOLVED * mean_spacing:
-        return model
     return both if _evidence(both, rows) > _evidence(model, rows) + _SECOND_SCALE_GAIN else model
 
 

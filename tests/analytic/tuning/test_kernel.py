@@ -57,6 +57,12 @@ def test_a_daily_cycle_in_years_of_hourly_rows_is_not_taken_for_noise(rng):
     assert lead_over(gp(kernels.Matern52(amplitude=8.0, lengthscale=22.0), 0.5), x, y) > 0
 
 
+def test_a_narrow_peak_is_climbed_though_a_long_ridge_scores_higher(rng):
+    x = np.arange(100_000.0)
+    y = np.sin(x / 12_000) + 0.18 * np.sin(2 * np.pi * x / 10.3) + rng.normal(0, 0.084, len(x))
+    assert lead_over(gp(kernels.Matern52(amplitude=0.6, lengthscale=6.6), 0.081), x, y) > 0
+
+
 def test_subsets_of_costly_rows_keep_the_short_scale(rng, monkeypatch):
     monkeypatch.setattr(tuning, "_SEARCH_ROWS", 200)
     monkeypatch.setattr(tuning, "_SUBSET_ROWS", 100)

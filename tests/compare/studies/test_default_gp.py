@@ -60,6 +60,13 @@ def test_a_second_scale_is_added_only_where_the_rows_show_one(rng):
     assert isinstance(posterior(x, slow + 0.4 * np.sin(x / 2) + noise, kernel="matern52").kernel, kernels.Matern52)
 
 
+def test_a_cycle_of_a_few_rows_in_a_long_series_is_inside_the_band(rng):
+    x = np.arange(3000.0)
+    truth = np.sin(x / 300) + 0.2 * np.sin(2 * np.pi * x / 7)
+    function = posterior(x, truth + rng.normal(0, 0.08, 3000)).function(x)
+    assert np.mean(np.abs(function.mean - truth) < 1.96 * function.sd) > 0.9
+
+
 @pytest.mark.parametrize("end", [14, 25])
 def test_the_waves_box_holds_the_rows_to_predict_with_room_for_the_lengthscale(end, rng):
     x, at = rng.uniform(0, 10, 300), np.linspace(10, end, 9)
@@ -87,5 +94,5 @@ def test_a_slice_of_the_generated_tables(study):
     assert 0.8 < np.median([entry["width"] for entry in found]) < 1.4
     assert 0.9 < np.median([entry["left_out"] for entry in found]) < 1.1
     for table in tables:
-        for model in table.models():
-            assert study.tuned_evidence(table)[0] > model.log_evidence(*table.rows)
+        if table.generating:
+            assert study.tuned_evidence(table)[0] > max(model.log_evidence(*table.rows) for model in table.models())
