@@ -9,6 +9,7 @@ from analytic.inputs import Array, per_column
 _WIDE_GAP_SHARE = 0.05  # The widest gaps between inputs, which may be breaks in the record or lead to outliers.
 _NEIGHBOUR_PROBES = 32  # Rows whose nearest neighbours are looked for: enough for a median.
 _PROBE_VALUES = 1 << 20  # Distances held at a time.
+_OFF_GRID = 0.15  # How far a gap may be from a whole number of steps. Months differ by a tenth.
 _LEAST_CYCLES = 1.5  # With fewer repeats, a cycle cannot be told from a trend.
 _BINS_PER_SPACING = 4  # Moving a row to its bin then shifts the fastest wave by at most a sixteenth of a cycle.
 _OVERSAMPLING = 6  # Frequencies tried across the width of one peak.
@@ -62,6 +63,14 @@ def spacing(x: Array) -> float:
             nearest = np.minimum(nearest, squared.min(axis=1, where=squared > 0, initial=np.inf))
         gaps = np.sqrt(nearest[np.isfinite(nearest)])
     return float(np.median(gaps)) if len(gaps) else 1.0
+
+
+def is_on_a_grid(x: Array) -> bool:
+    """Whether ``x`` is one column whose gaps are all whole numbers of its usual spacing."""
+    if x.shape[1] > 1:
+        return False
+    steps = np.diff(np.unique(x)) / spacing(x)
+    return bool(len(steps) and (np.abs(steps - np.maximum(steps.round(), 1)) < _OFF_GRID).all())
 
 
 def strongest_period(t: Array, y: Array) -> float:

@@ -133,6 +133,16 @@ def many_inputs_no_signal(rng):
     return Table(x, np.zeros(len(x)), 1.0, [matern(1e-3, np.ones(x.shape[1]))])
 
 
+def short_cycle(rng):
+    """A pattern of 3 to 8 rows, such as a week in daily data, on an evenly spaced series with a trend."""
+    count, period = round(between(rng, 60, 250)), rng.integers(3, 9)
+    days = np.r_[np.arange(count), rng.integers(0, count, NEW_ROWS)]
+    x, size = days[:, None] / count, between(rng, 0.15, 0.5)
+    pattern = rng.normal(size=period) if rng.random() < 0.5 else sine(rng, np.arange(period)[:, None], 1 / period)
+    truth = draw(rng, x, matern(1.0, between(rng, 0.2, 0.8))) + size * pattern[days % period]
+    return Table(x, truth, size * between(rng, 0.15, 0.7), [])
+
+
 def automatic_prior(rng):
     """A plane on 1 to 20 inputs, some of which matter, from faintly to clearly."""
     x = inputs(rng, 30, 300, round(between(rng, 1, 20)))
@@ -142,7 +152,7 @@ def automatic_prior(rng):
 
 KINDS = [
     *(no_signal, weak_slope, weak_wave, clear_curve, fast_cycle, two_scales, long_series, gap, outlying_inputs),
-    *(trend_and_period, few_inputs, many_inputs, many_inputs_no_signal, automatic_prior),
+    *(trend_and_period, few_inputs, many_inputs, many_inputs_no_signal, automatic_prior, short_cycle),
 ]
 
 

@@ -11,7 +11,7 @@ from analytic.inputs import Array
 from analytic.kernels import Values
 from analytic.models.approximate import ApproximateGP
 from analytic.models.gp import GaussianProcess
-from analytic.scales import extent, occupied_extent, spacing
+from analytic.scales import extent, is_on_a_grid, occupied_extent, spacing
 
 GP = TypeVar("GP", bound=GaussianProcess | ApproximateGP)
 Mask = NDArray[np.bool_]
@@ -105,6 +105,9 @@ class Coordinates(Generic[GP]):
 
         self.lower = self.typical - _LOG_RANGE + self.is_length * min(0.0, self.shortest + _LOG_RANGE / 2)
         self.upper = self.typical + np.where(self.is_amplitude, _LOG_AMPLITUDE_RISE, _LOG_RANGE + self.gaps)
+        if self.is_period.any() and is_on_a_grid(x):
+            # A period under two steps has the same evidence as a longer alias, and is wrong between the rows.
+            self.lower[self.is_period] = math.log(2 * spacing(x))
         self.lower[self.is_noise] = math.log(_LEAST_NOISE * self.target_sd)
 
     def _hold_entries(self, fixed: Collection[str]) -> None:

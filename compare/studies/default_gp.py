@@ -7,9 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from analytic import GaussianProcess, HilbertGP, InducingPointGP, kernels
+from analytic import GaussianProcess, HilbertGP, InducingPointGP
 from analytic.inputs import Array, InputError
-from analytic.kernels import Kernel
 from analytic.models.approximate import ApproximateGP
 from analytic.scales import extent
 from analytic.solvers import state_space
@@ -24,8 +23,6 @@ from compare.tables.dataset import Rows
 
 AnyGP: TypeAlias = GaussianProcess | ApproximateGP
 
-_SECOND_SCALE_GAIN = 3.0  # Nats of evidence for which a second scale is added.
-_FAINT = 0.01  # The second scale starts at this share of the noise, where it changes nothing.
 _BOX_ROUNDS = 6
 _BOX_SLACK = 0.1  # A box has settled when tuning would change its width by less than this share.
 _BOX_LOSS = 5.0  # Nats of evidence that stretching a box over the rows to predict may cost.
@@ -83,16 +80,6 @@ def tuned_gp(model: GP, rows: Rows, fixed: Collection[str], starts: Origin = "da
     return tune_kernel(model, rows.x, rows.y, rows.noise_sd, fixed, starts, weak_priors)
 
 
-def with_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> GaussianProcess:
-    """The tuned ``model`` with a second Matérn term if the rows clearly call for one; otherwise ``model``.
-
-    One lengthscale cannot serve a slow wave and a fast cycle: it takes the cycle for noise, or forgets the wave.
-    """
-    faint: Kernel = kernels.Matern52(amplitude=_FAINT * model.noise_sd, lengthscale=float(extent(rows.x)[0]))
-    both = tuned_gp(model.replace(kernel=model.kernel + faint), rows, fixed, "near model")
-    return both if _evidence(both, rows) > _evidence(model, rows) + _SECOND_SCALE_GAIN else model
-
-
 def with_fitting_box(model: HilbertGP, rows: Rows, new_x: Array, fixed: Collection[str]) -> HilbertGP:
     """The tuned ``model``, on a box that leaves room for its lengthscale around the rows and ``new_x``.
 
@@ -106,7 +93,7 @@ def with_fitting_box(model: HilbertGP, rows: Rows, new_x: Array, fixed: Collecti
         return near
     everywhere = np.vstack([rows.x, new_x])
     wide = _settled_box(near.enclosing(everywhere), rows, everywhere, fixed)
-    if _evidence(wide, rows) < _evidence(near, rows) - _BOX_LOSS:
+    if evidence(wide, rows) < evidence(near, rows) - _BOX_LOSS:
         stretch = np.max(np.divide(near.enclosing(everywhere).half_width, near.half_width))
         raise InputError(
             f"With hilbert:{model.size}, a box that holds the rows to predict has too few waves to follow the data. "
@@ -126,5 +113,6 @@ def _settled_box(model: HilbertGP, rows: Rows, everywhere: Array, fixed: Collect
     return model
 
 
-def _evidence(model: AnyGP, rows: Rows) -> float:
+def evidence(model: AnyGP, rows: Rows) -> float:
+    """The log evidence of ``rows``."""
     return model.log_evidence(rows.x, rows.y, noise_sd=rows.noise_sd)

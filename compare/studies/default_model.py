@@ -20,10 +20,11 @@ from analytic.bases import Basis
 from analytic.inputs import Array, InputError
 from analytic.priors import Prior
 from analytic.tuning.coordinates import tunable_paths
-from compare.studies.default_gp import tuned_gp, untuned_gp, with_fitting_box, with_second_scale
+from compare.studies.default_curve import refined
+from compare.studies.default_gp import tuned_gp, untuned_gp, with_fitting_box
 from compare.studies.default_linear import spread_basis, with_automatic_prior, with_relative_prior
 from compare.studies.expressions import parse
-from compare.studies.plain_data import from_data
+from compare.studies.plain_data import from_data, type_name
 from compare.tables.columns import Columns, kind, missing, take
 from compare.tables.dataset import Dataset
 
@@ -120,7 +121,8 @@ def _gp(data: Dataset, options: Options, predict: Columns | None) -> Choice:
     rows, noise, name = data.train, _known_noise(data, options), options.kernel or "matern52"
     kernel = parse(name, kernels.Kernel)
     fixed = [*kernel.given_paths("kernel"), *(["noise_sd"] if noise else [])]
-    model, remarks = untuned_gp(kernel, rows, noise, options.approximation), []
+    model = untuned_gp(kernel, rows, noise, options.approximation)
+    remarks: list[str] = []
     if isinstance(model, HilbertGP):
         model = with_fitting_box(model, rows, _new_inputs(data, predict), fixed)
         remarks.append("The waves' box leaves room for the lengthscale around every row, and every row to predict.")
@@ -128,15 +130,13 @@ def _gp(data: Dataset, options: Options, predict: Columns | None) -> Choice:
         model = tuned_gp(model, rows, fixed)
     # A hyperprior names a path in the kernel, whose form must then be the one that the user expects.
     if isinstance(model, GaussianProcess) and rows.x.shape[1] == 1 and not (options.kernel or options.hyperpriors):
-        model = with_second_scale(model, rows, fixed)
-        if isinstance(model.kernel, kernels.Sum):
-            name = "matern52 + matern52"
-            remarks.append("The kernel has a second term because the rows vary on two scales.")
+        model, fixed, remarks = refined(model, rows, fixed)
+        name = " + ".join(type_name(type(part)) for part in model.kernel.parts() if not isinstance(part, kernels.Sum))
     sentences = [
         f'The model is a GP with the kernel "{name}", and an unknown level near the mean of the training rows.',
         *remarks,
-        f"Hyperparameters that were not given{'' if noise else ', the noise included,'} are the most probable "
-        "under weak priors.",
+        f"Hyperparameters that were not given{'' if 'noise_sd' in fixed else ', the noise included,'} are the most "
+        "probable under weak priors.",
     ]
     return Choice(model, sentences, [path for path in tunable_paths(model, rows.x, rows.y) if path not in fixed])
 

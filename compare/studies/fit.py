@@ -105,10 +105,7 @@ class Fit:
     @cached_property
     def faults(self) -> list[str]:
         """Why the fit is poor, a clause for each reason. Empty if it is not."""
-        if not (scores := self.left_out):
-            return []
-        x = self.data.train.x
-        return list(faults_of(scores, x[scores.kept, 0] if x.shape[1] == 1 else scores.mean))
+        return list(faults_of(self.left_out, self.data.train.x)) if self.left_out else []
 
     @property
     def outlying_rows(self) -> list[int]:

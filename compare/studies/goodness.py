@@ -12,6 +12,7 @@ from scipy import special
 
 from analytic import Distribution
 from analytic.inputs import EPSILON, Array
+from analytic.scales import strongest_period
 
 LEVEL = 0.95
 """The mass inside every interval that is shown."""
@@ -78,9 +79,10 @@ class Scores:
         return "wide" if squares < _LOW_VARIANCE * count and special.chdtr(count, squares) < _RARE else None
 
 
-def faults_of(scores: Scores, along: Array) -> Iterator[str]:
-    """Each way in which leave-one-out ``scores`` show a poor fit. ``along`` orders them to look for a pattern."""
-    count = len(scores.z)
+def faults_of(scores: Scores, x: Array) -> Iterator[str]:
+    """Each way in which the leave-one-out ``scores`` of rows at ``x`` show a poor fit."""
+    count, is_input = len(scores.z), x.shape[1] == 1
+    along = x[scores.kept, 0] if is_input else scores.mean
     if count < _LEAST_ROWS:
         return
     if scores.width_fault:
@@ -94,11 +96,26 @@ def faults_of(scores: Scores, along: Array) -> Iterator[str]:
     clear = max(_CLEAR_CORRELATION, -special.ndtri(_RARE / 2) / math.sqrt(count))
     if _correlation(z[1:], z[:-1]) > clear:
         yield "the residuals follow a pattern that the model misses"
+    elif is_input and (period := cycle_in(along, scores.z)):
+        yield f"the residuals repeat with a period of {period:.3g}, which the model misses"
     if abs(_correlation(np.abs(z), np.linspace(0, 1, count))) > clear:
         yield "the noise is not the same size everywhere"
     if far := sorted(scores.rows[scores.outlying].tolist()):
         subject = f"{len(far):,} rows lie" if len(far) > 1 else "1 row lies"
         yield f"{subject} far outside what the noise allows (row{'s' * (len(far) > 1)} {listed(far, _LISTED_ROWS)})"
+
+
+def cycle_in(t: Array, residuals: Array, level: float = _RARE) -> float | None:
+    """The period of a sine wave along ``t`` that explains much of the ``residuals``, with a p-value below ``level``."""
+    if len(np.unique(t)) < _LEAST_ROWS or not np.ptp(residuals):
+        return None
+    period = strongest_period(t, residuals)
+    angle = 2 * np.pi * (t - t.min()) / period
+    waves = np.column_stack([np.ones(len(t)), np.sin(angle), np.cos(angle)])
+    left = np.var(residuals - waves @ np.linalg.lstsq(waves, residuals)[0]) / np.var(residuals)
+    # The F test's p-value for one wave, times a generous count of the frequencies that were tried.
+    chance = 3 * len(t) * left ** ((len(t) - 3) / 2)
+    return period if left < 1 - _CLEAR_CORRELATION**2 and chance < level else None
 
 
 def listed(rows: Sequence[int], limit: int) -> str:

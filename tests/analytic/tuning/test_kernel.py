@@ -85,6 +85,14 @@ def test_tuning_finds_a_period_and_holds_what_is_fixed(rng):
     assert tuned.noise_sd == 0.12
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_on_a_grid_a_period_is_not_replaced_by_its_alias(seed):
+    rng, x = np.random.default_rng(seed), np.arange(60)
+    y = x / 30 + rng.normal(size=3)[x % 3] + rng.normal(0, 0.1, 60)
+    tuned = maximize_evidence(gp(kernels.Matern52() + kernels.Periodic()), x, y, warm_start=False)
+    assert tuned.kernel.terms[1].period == pytest.approx(3, rel=0.01)
+
+
 @pytest.mark.parametrize(("period", "trend", "gap"), [(0.7, 2, 0), (1.3, 20, 0), (0.9, 2, 60)])
 def test_a_period_is_found_beside_a_trend(period, trend, gap, rng):
     x = rng.uniform(0, 10, 100) + gap * (np.arange(100) % 2)

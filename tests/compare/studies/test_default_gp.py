@@ -60,11 +60,20 @@ def test_a_second_scale_is_added_only_where_the_rows_show_one(rng):
     assert isinstance(posterior(x, slow + 0.4 * np.sin(x / 2) + noise, kernel="matern52").kernel, kernels.Matern52)
 
 
-def test_a_cycle_of_a_few_rows_in_a_long_series_is_inside_the_band(rng):
-    x = np.arange(3000.0)
-    truth = np.sin(x / 300) + 0.2 * np.sin(2 * np.pi * x / 7)
-    function = posterior(x, truth + rng.normal(0, 0.08, 3000)).function(x)
+@pytest.mark.parametrize(("period", "missing"), [(5, 0), (7, 0), (7, 0.1)])
+def test_a_cycle_of_a_few_rows_in_a_long_series_is_inside_the_band(period, missing, rng):
+    x = np.flatnonzero(rng.random(4000) >= missing)
+    truth = np.sin(x / 300) + 0.2 * np.sin(2 * np.pi * x / period)
+    function = posterior(x, truth + rng.normal(0, 0.06, len(x))).function(x)
     assert np.mean(np.abs(function.mean - truth) < 1.96 * function.sd) > 0.9
+
+
+def test_a_week_in_daily_rows_gets_a_periodic_term(rng):
+    x = np.arange(140)
+    truth = np.sin(x / 30) + np.array([0, 0.1, 0.1, 0.15, 0.3, -0.3, -0.35])[x % 7]
+    model = posterior(x, truth + rng.normal(0, 0.05, 140))
+    assert model.kernel.terms[-1].period == pytest.approx(7, rel=0.01)
+    assert model.noise_sd == pytest.approx(0.05, rel=0.2)
 
 
 @pytest.mark.parametrize("end", [14, 25])

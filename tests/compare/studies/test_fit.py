@@ -7,6 +7,7 @@ import pytest
 from analytic import InputError
 from compare.studies.default_model import Options, choose
 from compare.studies.fit import Fit
+from compare.studies.goodness import cycle_in
 from compare.studies.study import Study
 from compare.tables.dataset import Dataset
 
@@ -76,6 +77,17 @@ def test_outlying_rows_are_given_by_their_numbers_in_the_file(fit, tmp_path, rng
     assert (tmp_path / "t.csv").read_text().splitlines()[number - 1] == "20.0,45.0"
     assert "1 row lies far outside what the noise allows (row 22)" in record["poor_fit"]
     assert any(note.startswith("The fit is poor") for note in record["notes"])
+
+
+def test_a_cycle_too_short_to_correlate_neighbours_is_named(rng):
+    x = np.arange(90.0)
+    fit = fitted(x, x / 10 + np.sin(2 * np.pi * x / 3) + rng.normal(0, 0.5, 90), model="linear")
+    assert fit.faults == ["the residuals repeat with a period of 3, which the model misses"]
+
+
+def test_noise_is_seldom_taken_for_a_cycle(rng):
+    tables = (rng.normal(size=(2, count)) for count in rng.integers(10, 200, 300))
+    assert sum(cycle_in(*table) is not None for table in tables) <= 3
 
 
 def test_a_good_fit_has_no_faults_and_no_warning(rng):
