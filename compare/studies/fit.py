@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +48,7 @@ class Fit:
 
     def __init__(self, study: Study) -> None:
         self.study, self.data = study, study.data
-        self.model: Any = study.model  # A pair's methods take y alone, and a regression's take x too.
+        self.model = cast(Any, study.model)  # A pair's methods take y alone, and a regression's take x too.
         x, y, noise_sd = self.data.train
         self._arguments: dict[str, Any] = {"y": y} if self.is_pair else {"x": x, "y": y, "noise_sd": noise_sd}
         try:

@@ -54,10 +54,11 @@ def test_a_wide_gap_does_not_make_everything_noise():
 def test_a_second_scale_is_added_only_where_the_rows_show_one(rng):
     x = np.arange(140.0)
     slow, noise = 5 * np.sin(x / 20), rng.normal(0, 0.1, 140)
-    short, long = sorted(term.lengthscale for term in posterior(x, slow + 0.4 * np.sin(x / 2) + noise).kernel.terms)
+    fast = 0.4 * np.sin(x / 3 + (x / 30) ** 2)  # It speeds up, so that no period fits it.
+    short, long = sorted(term.lengthscale for term in posterior(x, slow + fast + noise).kernel.terms)
     assert short < 10 < 30 < long
     assert isinstance(posterior(x, slow + noise).kernel, kernels.Matern52)
-    assert isinstance(posterior(x, slow + 0.4 * np.sin(x / 2) + noise, kernel="matern52").kernel, kernels.Matern52)
+    assert isinstance(posterior(x, slow + fast + noise, kernel="matern52").kernel, kernels.Matern52)
 
 
 @pytest.mark.parametrize(("period", "missing"), [(5, 0), (7, 0), (7, 0.1)])
