@@ -53,7 +53,7 @@ def photograph(page, target):
     """The README's picture. Without Chromium the present one stays."""
     if browser := shutil.which("chromium"):
         flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-        flags += ["--disable-component-update", "--disable-sync", "--hide-scrollbars", "--window-size=980,1400"]
+        flags += ["--disable-component-update", "--disable-sync", "--hide-scrollbars", "--window-size=980,1440"]
         flags += ["--no-sandbox"] * (os.geteuid() == 0)
         subprocess.run([browser, *flags, f"--screenshot={target}", page.as_uri()], check=True, capture_output=True)
 
