@@ -132,7 +132,7 @@ def _table(command: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--kernel",
-        help="default: matern52, or two of them where the rows show two scales. "
+        help="default: matern52, with further terms where the rows need them. "
         'Values given stay fixed: "rbf + periodic(period=1) * rbf"',
     )
     group.add_argument("--approximation", metavar="KIND:N", help="for many rows: vfe:200, fitc:200 or hilbert:50")
