@@ -150,7 +150,8 @@ class _Draws:
                 # Only independent components stray one by one.
                 strays = np.isneginf(law.log_densities(flat)) if isinstance(law, IndependentLaw) else np.ones((1, 1))
                 component = strays.sum(axis=0).argmax()
-                chain = int(is_outside.reshape(self.layout).sum(axis=1).argmax())
+                straying = np.flatnonzero(is_outside.reshape(self.layout).any(axis=1))
+                chain = int(straying[0]) if len(straying) == 1 < self.layout[0] else None
                 summary = f"{is_outside.sum():,} of {self.count:,} draws of {name} lie where the claim has no mass."
                 return Trouble(summary, Culprit(labels=(self._claim.labels(name)[component],), chain=chain))
         return None

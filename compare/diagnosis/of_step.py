@@ -12,7 +12,7 @@ from compare.checks.scores import Bound
 _EFFECTS = {
     "mean": ("lowers {}", "raises {}"),
     "spread": ("narrows the spread of {}", "widens the spread of {}"),
-    "conditional spread": ("narrows {} given the other components", "widens {} given the other components"),
+    "conditional spread": ("narrows {} given all else that is sampled", "widens {} given all else that is sampled"),
     "residual": ("narrows the spread of {} given the data", "widens the spread of {} given the data"),
     "fit": ("makes {} follow the data too little", "makes {} follow the data too much"),
     "range": ("keeps {} from its extremes", "takes {} outside the range of the prior"),
@@ -59,6 +59,13 @@ def where_the_fault_is(blocks: Sequence[str], order: Mapping[str, float], is_tra
     earlier = [name for name in order if order[name] < when]
     reason = f"nothing is amiss in {' and '.join(earlier)}, updated before it" if earlier else "it is updated first"
     return f"The fault is in the update of {names}: {reason}."
+
+
+def stale_value_hint(difference: Difference) -> list[str]:
+    """Where what fails is a tie between variables."""
+    if len(difference.variables) == 1 and difference.terms[0].kind != "conditional spread":
+        return []
+    return ["If each conditional is right, look for an update that uses a value from the sweep before."]
 
 
 def where_it_would_settle(bounds: Sequence[Bound]) -> Iterator[str]:

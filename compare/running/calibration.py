@@ -151,9 +151,10 @@ def _too_few_effective(done: Sequence[Replication], labels: Sequence[str]) -> st
     # The variance of the ranks' scores grows by 2/effective − 2/DRAWS. That must stay below its standard error.
     if 2 / effective - 2 / DRAWS < np.sqrt(2 / len(done)):
         return None
+    slowest = labels[int(autocorrelations.argmax())]
     return (
-        f"A fit has only about {effective:.0f} effective draws of {labels[int(autocorrelations.argmax())]}, so even a right "
-        f"sampler would look too narrow. {_run_longer(done[0].length, effective)}"
+        f"A fit has only about {effective:.0f} effective draws of {slowest}, so even a right sampler would look too "
+        f"narrow. {_run_longer(done[0].length, effective)}"
     )
 
 

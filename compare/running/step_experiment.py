@@ -232,8 +232,7 @@ class StepExperiment:
         outcome = Outcome(
             name="Step",
             status=Status.FAILED,
-            summary=f"The step is wrong for {names}: it {of_step.effect(difference)}, by {abs(difference.z):.0f} "
-            "standard errors.",
+            summary=f"The step changes the distribution of {names}, by {abs(difference.z):.0f} standard errors.",
             measures={"simulations": contrast.tests.simulations, "block": names, "z": difference.z},
             method=_METHOD,
             culprit=Culprit(labels=tuple(blocks), profile=profile),
@@ -243,6 +242,7 @@ class StepExperiment:
         lines = [
             of_step.where_the_fault_is(blocks, updates, is_traced=bool(traced)),
             f"From an exact posterior draw, the step {of_step.effect(difference)}.",
+            *of_step.stale_value_hint(difference),
             *of_step.where_it_would_settle([bound for bound in self._bounds() if bound.label in own]),
         ]
         return outcome, Diagnosis(lines)

@@ -252,3 +252,10 @@ def test_a_transposed_factor_is_laid_to_the_sampler(rng):
     report = compare.check_draws({"w": stats.multivariate_normal([0, 0], cov)}, {"w": draws})
     assert report.cause == "factor transposed"
     assert report.diagnosis[0].startswith("The draws' sd of w[0]")
+
+
+@pytest.mark.parametrize(("straying", "chain"), [([2], 2), ([0, 1, 2, 3], None)])
+def test_a_chain_is_named_only_if_it_alone_leaves_the_support(straying, chain, rng):
+    draws = rng.random((4, 100))
+    draws[straying] += 5
+    assert compare.check_draws(stats.uniform(), draws).checks[0].culprit.chain == chain
