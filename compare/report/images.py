@@ -56,6 +56,8 @@ def _svg(figure: "Figure") -> str:
         FigureCanvasSVG(figure)
         if engine is not None:
             engine.execute(figure)
+            if any(ax.get_subplotspec() is None for ax in figure.axes):
+                engine.execute(figure)  # A colour bar's width follows its height, so it settles a pass later.
         figure.set_layout_engine(None)
         figure.savefig(content, format="svg", dpi=_RASTER_DPI, metadata={"Date": None, "Creator": None})
     finally:
