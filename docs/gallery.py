@@ -37,8 +37,8 @@ OPENING = """\
 # Gallery
 
 This page shows the verdict and the first figure of each bundled study, of three planted mistakes, and some figures from
-the course. `conjugacy report NAME` writes a study's whole report, and [Reading a report](../docs/reports.md) explains its
-parts. `make gallery` regenerates this page.
+the course. `conjugacy report NAME` writes a study's whole report, and [Reading a report](../docs/reports.md)
+explains its parts. `make gallery` regenerates this page.
 
 | Study | What it is | Verdict |
 |---|---|---|"""
