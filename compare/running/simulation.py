@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import math
 import textwrap
+import tokenize
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +40,8 @@ def source_of(*functions: Callable[..., object]) -> str:
     """The code of those functions that have any, for the report."""
     sources = []
     for function in functions:
-        with contextlib.suppress(OSError, TypeError):  # Typed at a prompt, or not a plain function.
+        # It may have been typed at a prompt, come from a file that is not Python, or not be a plain function.
+        with contextlib.suppress(OSError, TypeError, SyntaxError, tokenize.TokenError):
             sources.append(textwrap.dedent(inspect.getsource(function)))
     return "\n\n".join(sources)
 
