@@ -1,5 +1,6 @@
 """A plain function of the variables as a log density."""
 
+import contextlib
 import inspect
 import textwrap
 import tokenize
@@ -60,10 +61,7 @@ class FunctionDensity(LogDensity):
         return terms
 
     def describe(self) -> str:
-        try:
-            return textwrap.dedent(inspect.getsource(self._function))
-        except (OSError, TypeError, tokenize.TokenError):  # It was typed at a prompt, or is no Python function.
-            return repr(self._function)
+        return source_of(self._function)
 
     def limits(self) -> list[str]:
         kinds = ", ".join(f"{name} ({_kind(variable)})" for name, variable in self.variables.items())
@@ -108,3 +106,13 @@ class FunctionDensity(LogDensity):
 def _kind(variable: Variable) -> str:
     kind = "whole" if variable.is_discrete else "real" if variable.space is Space.BOX else variable.space.value
     return f"{kind}, {'×'.join(map(str, variable.shape))}" if variable.shape else kind
+
+
+def source_of(*functions: Callable[..., object]) -> str:
+    """The code of those functions that have any, for the report."""
+    sources = []
+    for function in functions:
+        # It may have been typed at a prompt, come from a file that is not Python, or not be a plain function.
+        with contextlib.suppress(OSError, TypeError, SyntaxError, tokenize.TokenError):
+            sources.append(textwrap.dedent(inspect.getsource(function)))
+    return "\n\n".join(sources)

@@ -1,10 +1,7 @@
 """What calibration and the check of a step share: the user's simulator, and test quantities of their own."""
 
-import contextlib
 import inspect
 import math
-import textwrap
-import tokenize
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,16 +31,6 @@ def require_arguments(function: Callable[..., object], name: str, arguments: lis
         inspect.signature(function).bind(*arguments)
     except TypeError:
         raise InputError(f"{name} must be a function that can be called as {name}({', '.join(arguments)}).") from None
-
-
-def source_of(*functions: Callable[..., object]) -> str:
-    """The code of those functions that have any, for the report."""
-    sources = []
-    for function in functions:
-        # It may have been typed at a prompt, come from a file that is not Python, or not be a plain function.
-        with contextlib.suppress(OSError, TypeError, SyntaxError, tokenize.TokenError):
-            sources.append(textwrap.dedent(inspect.getsource(function)))
-    return "\n\n".join(sources)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from concurrent.futures import Executor
 
 from analytic.inputs import InputError, whole
 from compare.checks.tolerance import Sampling, Tolerance
+from compare.densities.function import source_of
 from compare.document.blocks import Findings
 from compare.report.report import Report
 from compare.running.comparison import Comparison
-from compare.running.simulation import TOLERANCE, Quantity, Simulate, Simulator, require_arguments, source_of
+from compare.running.simulation import TOLERANCE, Quantity, Simulate, Simulator, require_arguments
 from compare.running.step_experiment import FEWEST_SWEEPS, StepExperiment
 from compare.running.sweeps import Step, Sweeper
 
