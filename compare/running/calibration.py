@@ -13,6 +13,7 @@ from compare.checks.ranks import Ranks, check_dependence, check_given_data, chec
 from compare.checks.summaries import stacked
 from compare.checks.tolerance import Sampling, Tolerance
 from compare.claims.adapters import parameters
+from compare.densities.function import source_of
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
 from compare.diagnosis.of_ranks import explain_dependence, explain_ranks
 from compare.document.blocks import Findings, Section
@@ -27,7 +28,6 @@ from compare.running.simulation import (
     Simulate,
     Simulator,
     require_arguments,
-    source_of,
 )
 
 _MAX_FAILED = 0.01
