@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from analytic.inputs import Array, InputError, data
 from analytic.scales import occupied_extent, squared_distances
 from analytic.solvers.solution import singular
-from analytic.tuning.climbing import Climber, LogPrior
+from analytic.tuning.climbing import Climber, LogPrior, Scored
 from analytic.tuning.coordinates import GP, Coordinates
 from analytic.tuning.likelihoods import Likelihood
 from analytic.tuning.search import Search
@@ -21,8 +21,7 @@ Origin = Literal["data", "data and model", "near model", "model"]
 _SEARCH_ROWS = 1200  # Above this, where rows are costly, subsets choose the starts.
 _SUBSET_ROWS = 600
 _NEIGHBOURHOODS = 4
-_RIVAL_PER_ROW = 0.03  # Nats by which a subset's maximum may trail on all the rows, and still be climbed.
-_DISTINCT = 1.0  # How far apart two maxima must lie, in some coordinate, for both to be climbed.
+_RIVAL, _RIVAL_PER_ROW = 10.0, 0.03  # Nats by which a start may trail on all the rows, and still be climbed.
 
 
 def tune_kernel(
@@ -74,18 +73,21 @@ def tune_kernel(
         Search(climber).run()
     else:
         _search_by_subsets(climber)
-    if starts == "data and model" and (own := climber.score(space.own_point())).height > climber.best.height - _worth(
-        len(y)
-    ):
-        climber.climb(own.point)
+    if starts == "data and model":
+        _climb_if_a_rival(climber, climber.score(space.own_point()))
     if not np.isfinite(climber.best.height):
         raise singular()
     return space.unpack(climber.best.point)
 
 
-def _worth(count: int) -> float:
-    """How far a point may trail the best maximum and still be climbed on all ``count`` rows."""
-    return 10 + _RIVAL_PER_ROW * count
+def _climb_if_a_rival(climber: Climber[GP], start: Scored) -> None:
+    """Climb from ``start`` unless it trails far, or the rows are many and no valley parts it from a known maximum."""
+    behind = climber.best.height - start.height
+    if behind > _RIVAL + _RIVAL_PER_ROW * climber.row_count:
+        return
+    halfway = (climber.score((start.point + known.point) / 2) for known in climber.maxima)
+    if behind < 0 or climber.row_count <= _SEARCH_ROWS or all(middle.height < start.height for middle in halfway):
+        climber.climb(start.point)
 
 
 def _canonical_order(x: Array, y: Array) -> NDArray[np.intp]:
@@ -103,11 +105,10 @@ def _search_by_subsets(climber: Climber[GP]) -> None:
         scout = climber.on(Likelihood(climber.space.model, rows.x[some], rows.y[some], noise))
         Search(scout).run()
         points += [found.point for found in sorted(scout.maxima, key=lambda found: -found.height)[:3]]
-    climbed: list[Array] = []
-    for start in sorted(map(climber.score, points), key=lambda start: -start.height):
-        is_new = all(np.abs(start.point - point).max() > _DISTINCT for point in climbed)
-        if not climbed or (is_new and start.height > climber.best.height - _worth(len(rows.y))):
-            climbed += [start.point, climber.climb(start.point).point]
+    first, *rivals = sorted(map(climber.score, points), key=lambda start: -start.height)
+    climber.climb(first.point)
+    for rival in rivals:
+        _climb_if_a_rival(climber, rival)
 
 
 def _subsets(x: Array) -> Iterator[NDArray[np.intp]]:

@@ -32,18 +32,20 @@ class Curve(NamedTuple):
 
 def refined(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> Curve:
     """The tuned one-term ``model``, with a second scale, a cycle and a floor on the noise where each is needed."""
-    held, remarks = list(fixed), []
-    if (richer := _with_second_scale(model, rows, held)) is not model:
-        model = richer
-        remarks.append("The kernel has a second Matérn term because the rows vary on two scales.")
-    if (richer := _with_cycle(model, rows, held)) is not model:
-        model = richer
-        remarks.append("The kernel has a periodic term because the rows show a cycle that would pass for noise.")
-    elif "noise_sd" not in held and (floor := _missed_noise(model, rows)):
-        held.append("noise_sd")
-        model = tuned_gp(model.replace(noise_sd=floor), rows, held, "model")
-        remarks.append("The noise sd is the floor of the series' spectrum, since tuning took noise for signal.")
-    return Curve(model, held, remarks)
+    curve = Curve(model, list(fixed), [])
+    if (richer := _with_second_scale(model, rows, fixed)) is not model:
+        curve = Curve(richer, curve.fixed, ["The kernel has a second Matérn term because the rows vary on two scales."])
+    remarks = curve.remarks
+    if "noise_sd" not in fixed and (floor := _missed_noise(curve.model, rows)):
+        held = [*fixed, "noise_sd"]
+        remark = "The noise sd is the floor of the series' spectrum, since tuning took noise for signal."
+        curve = Curve(tuned_gp(curve.model.replace(noise_sd=floor), rows, held, "model"), held, [*remarks, remark])
+    # A periodic term leaves the noise to be seen, so it replaces the floor.
+    if (richer := _with_cycle(curve.model, rows, fixed)) is not curve.model:
+        remark = "The kernel has a periodic term because the rows show a cycle that would pass for noise."
+        lean = _without_second_scale(richer, rows, fixed) if remarks else richer
+        curve = Curve(lean, list(fixed), [*remarks, remark] if lean is richer else [remark])
+    return curve
 
 
 def _with_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> GaussianProcess:
@@ -54,6 +56,14 @@ def _with_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str
     faint: Kernel = kernels.Matern52(amplitude=_FAINT * model.noise_sd, lengthscale=float(extent(rows.x)[0]))
     both = tuned_gp(model.replace(kernel=model.kernel + faint), rows, fixed, "near model")
     return both if evidence(both, rows) > evidence(model, rows) + _TERM_GAIN else model
+
+
+def _without_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> GaussianProcess:
+    """``model`` less its fainter Matérn term, if that only stood in for the cycle; otherwise ``model``."""
+    *scales, cycle = model.value_at("kernel.terms")
+    stronger = max(scales, key=lambda term: term.amplitude)
+    lean = tuned_gp(model.replace(kernel=stronger + cycle), rows, fixed, "model")
+    return model if evidence(model, rows) > evidence(lean, rows) + _TERM_GAIN else lean
 
 
 def _with_cycle(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> GaussianProcess:

@@ -77,6 +77,12 @@ def test_a_week_in_daily_rows_gets_a_periodic_term(rng):
     assert model.noise_sd == pytest.approx(0.05, rel=0.2)
 
 
+def test_a_second_scale_that_only_stood_in_for_a_cycle_is_dropped(rng):
+    x = np.arange(140.0)
+    kernel = posterior(x, 3 * np.sin(x / 30) + np.sin(2 * np.pi * x / 8) + rng.normal(0, 0.2, 140)).kernel
+    assert [type(term) for term in kernel.terms] == [kernels.Matern52, kernels.Periodic]
+
+
 @pytest.mark.parametrize("end", [14, 25])
 def test_the_waves_box_holds_the_rows_to_predict_with_room_for_the_lengthscale(end, rng):
     x, at = rng.uniform(0, 10, 300), np.linspace(10, end, 9)
