@@ -116,9 +116,10 @@ def _compare_with_twin(comparison: Comparison, fit: Fit) -> Compared:
         from compare.running.routes.regression import compare_regression
     (twin, rows), scope = _twin_and_rows(fit.study), comparison.scope
     scope.model = twin.source(rows)
+    given = f"{len(rows.y):,} {'observation' if fit.is_pair else 'row'}{'s' * (len(rows.y) > 1)}"
     scope.compared = (
-        f"The exact posterior of this {type(fit.model).__name__}, given {len(fit.data.train.y):,} rows, was held "
-        "against a PyMC model of the same setup that shares none of its arithmetic: by algebra, and by sampling."
+        f"The exact posterior given {given} was held against a PyMC model of the same setup, which shares none of "
+        "its arithmetic."
     )
     scope.limits += unchecked_parts(fit.model)
     return (compare_pair if fit.is_pair else compare_regression)(comparison, fit, twin, rows)

@@ -54,7 +54,11 @@ class HyperpriorModel(Twin):
 
     def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
         likelihood = [marginal] if isinstance(self.model, GaussianProcess) else self.model.builders(rows)
-        return HyperpriorModel.with_priors, *likelihood
+        return [*dict.fromkeys(type(prior).variable for prior in self.priors.values()), *likelihood]
+
+    def source(self, rows: Rows) -> str:
+        lines = [f"# {name} = {prior!r}.variable({name!r})\n" for name, prior in self.priors.items()]
+        return "".join(lines) + "# These stand in for the model's numbers.\n\n" + super().source(rows)
 
     def start(self, rows: Rows) -> Start:
         return self.model.start(rows)

@@ -18,6 +18,9 @@ class Pair(Twin):
     def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
         return [type(self).declare]
 
+    def source(self, rows: Rows) -> str:
+        return f"# self is {self!r}\n{super().source(rows)}"
+
     def predict(self, rows: Rows, draws: Draws, at: Array, seed: int) -> dict[str, Array]:
         model = self.build(Rows(at, self._one_observation()))
         with quietly():

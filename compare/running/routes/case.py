@@ -128,8 +128,8 @@ def _names(study: Study, index: NDArray[np.intp]) -> list[str]:
     x, data = study.x_at, study.data
     if x.shape[1] == 1:
         column = data.design.names[0][:_NAME_LENGTH]
-        for digits in range(3, 17):
-            names = [f"{column} = {float(f'{value:.{digits}g}'):.16g}" for value in x[index, 0]]
+        for digits in range(3, 16):
+            names = [f"{column} = {float(f'{value:.{digits}g}'):.15g}" for value in x[index, 0]]
             if len(set(names)) == len(names):
                 return names
     rows, numbers = (data.test, data.test_row_numbers) if data.holdout else (data.train, data.train_row_numbers)

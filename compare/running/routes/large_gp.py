@@ -124,7 +124,14 @@ def _equation_gaps(case: LargeCase, at: Array, fitted: Array, rng: np.random.Gen
     learnt, learnt_rounding = implied(targets, solved.function(rows.x).mean)
     covariance = prior @ mixture - (learnt - level)
     return [
-        Gap("mean", label, claimed.mean, mean, allowance(mean_rounding / sd), sd),
+        Gap(
+            "left side",
+            lambda i: f"the mean's equation at {label(i)}",
+            claimed.mean,
+            mean,
+            allowance(mean_rounding / sd),
+            sd,
+        ),
         Gap(
             "covariance with the others", label, claimed.cov @ mixture, covariance, allowance(learnt_rounding / sd), sd
         ),

@@ -13,12 +13,15 @@ from scipy import stats
 import compare
 from analytic import GaussianProcess, HilbertGP, InducingPointGP, LinearModel, UnknownNoiseModel, bases, kernels
 from analytic.models.base import KnownNoiseModel
+from compare.running.routes.case import Inputs
 from compare.running.routes.margins import Margins
 from compare.running.routes.reference import without_own_row
 from compare.running.run import run_study
+from compare.running.twins import twin_of
 from compare.studies import bundled
 from compare.studies.files import read_study
 from mcmc.models import approximate, gp
+from mcmc.models.base import Rows
 
 LINEAR = LinearModel(basis=bases.Polynomial(degree=3), prior_sd=2.0, noise_sd=0.2)
 GP = GaussianProcess(kernel=kernels.Matern32(lengthscale=0.3), noise_sd=0.2)
@@ -82,6 +85,18 @@ def test_a_row_that_alone_decides_a_weight_has_no_score_on_either_side(rng):
     assert report, str(report)
     assert report.record["leave_one_out"]["rows"] == 11
     assert not report.scope.not_checked
+
+
+def test_inputs_are_named_by_their_values_with_digits_enough_to_differ():
+    study = read_study(bundled.path("line"))
+    for at, names in (([0.688, 0.0909091], ["0.688", "0.0909"]), ([1.7e9, 1.7e9 + 60], ["1700000000", "1700000100"])):
+        assert Inputs.of(replace(study, at={"x": np.array(at)}), 30).labels("f") == [f"f(x = {n})" for n in names]
+
+
+def test_the_source_that_is_shown_holds_the_priors_numbers():
+    for name, numbers in (("beta-binomial", "alpha=2.0, beta=2.0"), ("hyperprior-linear", "shape=2.0, rate=0.1")):
+        study = read_study(bundled.path(name))
+        assert numbers in twin_of(study.model).source(Rows(*study.data.train))
 
 
 def test_a_users_own_basis_is_said_to_be_unchecked(curve):
