@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.logprob.basic import conditional_logp
 from pymc.logprob.transforms import Transform
-from pymc.logprob.utils import CheckParameterValue, replace_rvs_by_values
+from pymc.logprob.utils import replace_rvs_by_values
 from pymc.model.transform.basic import remove_minibatched_nodes
 from pytensor.graph import clone_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
@@ -19,13 +19,20 @@ from pytensor.graph.traversal import ancestors
 from mcmc.graphs import Array, Batched, Graph, interpreting, quietly, value_of
 from mcmc.misreadings import misread_arguments, without_broadcast
 from mcmc.precision import in_double_precision, unfoldable
+from mcmc.terms import (
+    NEVER_FOLDING,
+    family_name,
+    is_flat,
+    is_reached_by,
+    total,
+    widest,
+    with_dims_of,
+    without_dims,
+    without_zero_sum_check,
+)
 
 Points = Mapping[str, Array]
 """Values of the free variables by name, with a first axis over the points."""
-
-_NEVER_FOLDING = ("log", "logodds", "interval", "ordered")
-"""Transforms that give NaN for every value that they cannot reach. Others fold it onto one that they can."""
-_ROUND_TRIP = 1e-6  # Relative. A draw from a singular covariance is off its surface by the root of the rounding.
 
 
 def on_all_rows(model: pm.Model) -> pm.Model:
@@ -59,7 +66,7 @@ class Joint:
         self.free: dict[str, Graph] = {rv.name: rv for rv in model.free_RVs}
         self.deterministics: list[str] = [variable.name for variable in model.deterministics]
         self._values = {rv: rv.type(name=name) for name, rv in self.free.items()}
-        self._inputs = [pt.tensor(dtype=_widest(rv.dtype), shape=rv.type.shape) for rv in model.free_RVs]
+        self._inputs = [pt.tensor(dtype=widest(rv.dtype), shape=rv.type.shape) for rv in model.free_RVs]
         self._gradients: dict[tuple[str, ...], Batched] = {}
 
     @cached_property
@@ -69,7 +76,7 @@ class Joint:
 
     def prior_draws(self, seeds: Sequence[int]) -> list[dict[str, Array]]:
         """A draw from the prior for each seed, with flat variables at their start; or none, if PyMC cannot draw."""
-        proper = {rv: "prior" for rv in self.free.values() if not _is_flat(rv)}
+        proper = {rv: "prior" for rv in self.free.values() if not is_flat(rv)}
         try:
             return self._initial_points(proper, seeds)
         except (ArithmeticError, NotImplementedError, ValueError):  # No random method, or too vague a prior.
@@ -92,7 +99,7 @@ class Joint:
 
     def family(self, name: str) -> str:
         """PyMC's name for the distribution of a free variable, such as "wishart"."""
-        return _family(self.free[name])
+        return family_name(self.free[name])
 
     def terms(self, points: Points) -> tuple[Array, Array]:
         """At each point: the log prior and, where that is finite, the log likelihood."""
@@ -106,9 +113,9 @@ class Joint:
     @cached_property
     def _terms(self) -> tuple[Batched, Batched]:
         in_prior = [*self.free.values(), *filter(self._is_prior, self.model.potentials)]
-        prior = _total([term for variable, term in self._log_densities.items() if variable in in_prior])
-        likelihood = _total([term for variable, term in self._log_densities.items() if variable not in in_prior])
-        reached = self._at_values([_is_reached(rv, transform) for rv, transform in self._transforms.items()])
+        prior = total([term for variable, term in self._log_densities.items() if variable in in_prior])
+        likelihood = total([term for variable, term in self._log_densities.items() if variable not in in_prior])
+        reached = self._at_values([is_reached_by(rv, transform) for rv, transform in self._transforms.items()])
         *graphs, likelihood = self._numeric([prior, pt.all(reached) if reached else pt.ones(()), likelihood])
         return Batched(self._inputs, graphs, _after_error), Batched(self._inputs, [likelihood], _after_error)
 
@@ -116,7 +123,7 @@ class Joint:
         """The log joint's slopes ``by`` some variables, end to end; ``None`` if PyTensor cannot differentiate it."""
         key = tuple(by)
         if key not in self._gradients:
-            (joint,) = self._numeric([_total(list(self._log_densities.values()))])
+            (joint,) = self._numeric([total(list(self._log_densities.values()))])
             try:
                 self._gradients[key] = Batched(self._inputs, [self._flat_gradient(joint, by)], _unknown)
             except (NotImplementedError, TypeError):
@@ -133,7 +140,7 @@ class Joint:
         """A potential stands for a prior where flat variables have no other, and something else is observed."""
         free = list(self.free.values())
         parents = set(ancestors([potential], blockers=free)) & set(free)
-        return bool(self.model.observed_RVs) and all(map(_is_flat, parents))
+        return bool(self.model.observed_RVs) and all(map(is_flat, parents))
 
     @cached_property
     def _log_densities(self) -> dict[Graph, Graph]:
@@ -144,9 +151,9 @@ class Joint:
             by_value = conditional_logp(dict(zip(unfoldable(model.basic_RVs), values, strict=True)), warn_rvs=False)
         terms = [by_value[value] for value in values]
         pairs = zip(model.basic_RVs, terms, strict=True)
-        terms = [_without_zero_sum_check(term) if rv in self._transforms else term for rv, term in pairs]
+        terms = [without_zero_sum_check(term) if rv in self._transforms else term for rv, term in pairs]
         terms += self._at_values(model.potentials)
-        return dict(zip([*model.basic_RVs, *model.potentials], map(_plain, terms), strict=True))
+        return dict(zip([*model.basic_RVs, *model.potentials], map(without_dims, terms), strict=True))
 
     @cached_property
     def _transforms(self) -> dict[Graph, Transform]:
@@ -160,25 +167,25 @@ class Joint:
     @cached_property
     def _sampler_jacobian(self) -> Batched:
         terms = [
-            _plain(transform.log_jac_det(transform.forward(rv, *rv.owner.inputs), *rv.owner.inputs))
+            without_dims(transform.log_jac_det(transform.forward(rv, *rv.owner.inputs), *rv.owner.inputs))
             for rv, transform in self._transforms.items()
         ]
-        return self._function(self._at_values([_total(terms)]), _after_error)
+        return self._function(self._at_values([total(terms)]), _after_error)
 
     def surface(self, name: str) -> tuple[Callable[[Array], Array], Callable[[Array], Array]] | None:
         """Maps to and from flat unconstrained coordinates, if a variable has more entries than it has of those."""
         rv = self.free[name]
         transform = self._transforms.get(rv)
-        if transform is None or transform.name in _NEVER_FOLDING:
+        if transform is None or transform.name in NEVER_FOLDING:
             return None
         unconstrained = transform.forward(rv, *rv.owner.inputs)
-        forward = self._function(self._at_values([_plain(unconstrained)]))
+        forward = self._function(self._at_values([without_dims(unconstrained)]))
         shape = forward(self._stacks(self._at_start(1)))[0].shape[1:]
         if math.prod(shape) == self.start[name].size:
             return None
         given = pt.tensor(dtype="float64", shape=shape)
-        constrained = transform.backward(_like(unconstrained, given), *rv.owner.inputs)
-        backward = self._function(self._at_values([_plain(constrained)]), extra=[given])
+        constrained = transform.backward(with_dims_of(unconstrained, given), *rv.owner.inputs)
+        backward = self._function(self._at_values([without_dims(constrained)]), extra=[given])
 
         def to_free(values: Array) -> Array:
             return forward(self._stacks(self._at_start(len(values)) | {name: values}))[0].reshape(len(values), -1)
@@ -191,12 +198,12 @@ class Joint:
 
     def derived(self, names: Sequence[str]) -> Callable[[Points], list[Array]]:
         """The Deterministics ``names`` as a function of the free variables."""
-        function = self._function(self._at_values([_plain(self.model[name]) for name in names]), _unknown)
+        function = self._function(self._at_values([without_dims(self.model[name]) for name in names]), _unknown)
         return lambda points: function(self._stacks(points))
 
     def slopes(self, names: Sequence[str], by: Sequence[str]) -> Callable[[Points, Array], Array]:
         """From points and a row of weights for each, the gradient ``by`` some free variables of the weighted sum."""
-        graphs = self._numeric(self._at_values([_plain(self.model[name]) for name in names]))
+        graphs = self._numeric(self._at_values([without_dims(self.model[name]) for name in names]))
         weights, joined = pt.dvector(), pt.concatenate([graph.ravel() for graph in graphs])
         function = Batched([*self._inputs, weights], [self._flat_gradient((joined * weights).sum(), by)], _unknown)
         return lambda points, rows: function([*self._stacks(points), rows])[0]
@@ -211,7 +218,7 @@ class Joint:
                     mended += [(text, pm.logp(rv, value, warn_rvs=False)) for text, rv in misread_arguments(variable)]
             mended += without_broadcast(variable.name, term)
             for sentence, other in mended:
-                change = self._function(self._at_values([_total([other]) - _total([term])]), _after_error)
+                change = self._function(self._at_values([total([other]) - total([term])]), _after_error)
                 yield sentence, change(self._stacks(points))[0]
 
     def normal_sds(self) -> tuple[float | None, float | None]:
@@ -241,7 +248,9 @@ class Joint:
     def _numeric(self, graphs: Sequence[Graph]) -> list[Graph]:
         """The graphs on plain double-precision inputs, whatever dims and precision the model was written with."""
         narrow = [pt.tensor(dtype=value.dtype, shape=value.type.shape) for value in self._values.values()]
-        plain = {value: _like(value, tensor) for value, tensor in zip(self._values.values(), narrow, strict=True)}
+        plain = {
+            value: with_dims_of(value, tensor) for value, tensor in zip(self._values.values(), narrow, strict=True)
+        }
         with quietly(), pytensor.config.change_flags(floatX="float64"):
             lowered = rewrite_graph(clone_replace(graphs, plain), include=["minimum_compile"])
             widened = in_double_precision(lowered, dict(zip(narrow, self._inputs, strict=True)))
@@ -261,51 +270,3 @@ def _after_error(error: Exception) -> float:
 
 def _unknown(_: Exception) -> float:
     return np.nan
-
-
-def _is_reached(rv: Graph, transform: Transform) -> Graph:
-    """Whether the transform can give this value. An ordering or a zero sum exists nowhere else in a model."""
-    unconstrained = transform.forward(rv, *rv.owner.inputs)
-    is_reached = ~pt.isnan(_plain(unconstrained)).any()
-    if transform.name in _NEVER_FOLDING:
-        return is_reached
-    value, again = _plain(rv), _plain(transform.backward(unconstrained, *rv.owner.inputs))
-    return is_reached & ~(abs(again - value) > _ROUND_TRIP * abs(value).max()).any()
-
-
-def _without_zero_sum_check(term: Graph) -> Graph:
-    """PyMC's own check has an absolute tolerance, which rounding breaks in large units. The transform's remains."""
-    checks = (graph for graph in ancestors([term]) if graph.owner and isinstance(graph.owner.op, CheckParameterValue))
-    unchecked = {graph: graph.owner.inputs[0] for graph in checks if "zerosum" in graph.owner.op.msg}
-    return clone_replace(term, unchecked) if unchecked else term
-
-
-def _total(terms: Sequence[Graph]) -> Graph:
-    return sum((_plain(term).astype("float64").sum() for term in terms), pt.zeros((), "float64"))
-
-
-def _plain(graph: Graph) -> Graph:
-    """A tensor without the named dims that ``pymc.dims`` gives it."""
-    return graph if isinstance(graph, pt.TensorVariable) else graph.values
-
-
-def _like(example: Graph, tensor: Graph) -> Graph:
-    """The tensor with the named dims of ``example``, if that has any."""
-    if isinstance(example, pt.TensorVariable):
-        return tensor
-    from pytensor.xtensor import as_xtensor  # Loading it changes PyTensor's rewrites, so only such models do.
-
-    return as_xtensor(tensor, dims=example.dims)
-
-
-def _widest(dtype: str) -> str:
-    return "float64" if dtype.startswith("float") else dtype
-
-
-def _family(rv: Graph) -> str:
-    op = getattr(rv.owner.op, "core_op", rv.owner.op)
-    return str(getattr(op, "name", "")).lower()
-
-
-def _is_flat(rv: Graph) -> bool:
-    return _family(rv) in ("flat", "half_flat")

@@ -46,7 +46,11 @@ def test_the_declared_dependencies_are_the_imported_ones():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     declared = {normalised(re.match(r"[\w.-]+", line)[0]) for line in project["dependencies"]}
     providers = importlib.metadata.packages_distributions()
-    outside = set(imported_modules()) - set(sys.stdlib_module_names) - {*PACKAGES, "_typeshed", *project["optional-dependencies"]}
+    outside = (
+        set(imported_modules())
+        - set(sys.stdlib_module_names)
+        - {*PACKAGES, "_typeshed", *project["optional-dependencies"]}
+    )
     assert {normalised(providers[module][0]) for module in outside} | LOADED_BY_NAME == declared
 
 

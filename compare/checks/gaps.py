@@ -158,7 +158,7 @@ class Probe:
         with np.errstate(all="ignore"):
             differs = np.abs(gaps) > allowed
             is_resolved = np.log(np.minimum(np.abs(gaps), 1) / (MARGIN * self.density.precision)) > depths
-        is_exact = self._is_one_step & (_EXACT_TAIL < depths) & (depths < UNDERFLOW)
+        is_exact = self._is_one_step & (depths > _EXACT_TAIL) & (depths < UNDERFLOW)
         is_exact[list(self.steady)] = True
         return differs, differs & (self.is_own | is_resolved | is_exact)
 

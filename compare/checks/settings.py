@@ -112,7 +112,7 @@ def _unusual(density: LogDensity, typical: Values, rng: np.random.Generator) -> 
             smooth.append(last | {name: -last[name]})
     moved = _possible(density, typical, joined(*smooth))
     # Much further down, the probabilities in a right conditional underflow.
-    is_near = density.log_joint(moved) > density.log_joint(last) - UNDERFLOW if count_points(moved) else []
+    is_near = density.log_joint(moved) > density.log_joint(last) - UNDERFLOW if count_points(moved) else np.empty(0)
     return joined(selected(moved, np.flatnonzero(is_near)), *whole)
 
 

@@ -68,4 +68,4 @@ def _step(
         position[rows[pending[is_nearer]]] = trials[is_nearer]
         has_gained[pending[is_nearer]] = True
         pending = pending[~is_nearer]
-    return rows[has_gained]
+    return np.asarray(rows[has_gained])
