@@ -27,10 +27,11 @@ def compare_own_draws(comparison: Comparison, fit: Fit) -> None:
     held = {name: law for name, law in offered.items() if name in draws.values}
     needed = [name for name in offered if name not in held]
     if needed or not held:
-        wanted = " and ".join("noise_sd (or variance)" if name == "variance" else name for name in needed) or "f"
+        wanted = ["noise_sd (or variance)" if name == "variance" else name for name in needed] or ["f"]
+        options = " ".join(f"--map {name.split()[0]}=NAME" for name in wanted)
         raise InputError(
-            f"The draws lack {wanted}. They hold {', '.join(list(draws.values)[:20])}. "
-            f"Say which is which, as in --map {wanted.split()[0]}=NAME."
+            f"The draws lack {' and '.join(wanted)}. They hold {', '.join(list(draws.values)[:20])}. "
+            f"Say which is which, as in {options}."
         )
     claim = Claim(held if fit.is_pair else Marginals(held), draws.shapes(held), {"w": fit.weight_names})
     comparison.scope.claim = claim.describe()
