@@ -1,32 +1,26 @@
 """``conjugacy report`` and ``conjugacy run``, which end in verdicts."""
 
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analytic.inputs import InputError, refuse_unknown
-from compare.checks.outcome import Verdict
 from compare.checks.tolerance import Sampling
 from compare.cli.arguments import MISTAKE
 from compare.cli.from_table import TableOptions, table_study
 from compare.cli.options import SamplingOptions
-from compare.cli.progress import progress
-from compare.report.folder import REPORT_FILES, require_writable, strays
+from compare.cli.publishing import Job, publish
+from compare.report.folder import require_writable
 from compare.report.index import write_index
 from compare.report.report import Report
-from compare.report.saving import ReportSaver
 from compare.studies import bundled
 from compare.studies.files import read_study
 from compare.studies.study import Study
 
 if TYPE_CHECKING:
     from compare.tables.draws import Draws
-
-DISAGREE, INCONCLUSIVE = 1, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,23 +34,23 @@ class ReportCommand:
 
     def execute(self) -> int:
         """Returns the exit status."""
-        jobs: dict[Path, Callable[[], Report]] = {}
+        jobs: dict[Path, Job] = {}
         for name in dict.fromkeys(self.studies or (bundled.names() if self.all else bundled.DEFAULT)):
             stem = Path(name).stem
             taken = sum(folder.name.partition("~")[0] == stem for folder in jobs)
             jobs[self.out / (f"{stem}~{taken + 1}" if taken else stem)] = self._job(name)
         require_writable(self.out, ["index.html"])
-        status = _publish(jobs)
+        status = publish(jobs)
         print(f"Open {write_index(self.out)}")
         return status
 
-    def _job(self, name: str) -> Callable[[], Report]:
+    def _job(self, name: str) -> Job:
         """Read a study now, so that a bad one is refused before any is run."""
         if name.startswith(MISTAKE) and not name.endswith(".toml"):
             from compare.mistakes import MISTAKES  # Imports scipy.stats.
 
             refuse_unknown([name], [MISTAKE + known for known in MISTAKES], "There is no planted mistake")
-            return partial(MISTAKES[name.removeprefix(MISTAKE)].report, self.sampling.over(Sampling()))
+            return partial(_plant, name.removeprefix(MISTAKE), self.sampling.over(Sampling()))
         if name not in bundled.names() and not (name.endswith(".toml") or Path(name).exists()):
             refuse_unknown([name], bundled.names(), "There is no file, and no bundled study, called")
         study = read_study(bundled.path(name) if name in bundled.names() else Path(name))
@@ -77,7 +71,7 @@ class RunCommand:
         """Returns the exit status."""
         if self.table.predict:
             require_writable(self.out, ["predictions.csv"])
-        status = _publish({self.out: self._check})
+        status = publish({self.out: self._check})
         print(f"Open {self.out / 'report.html'}")
         return status
 
@@ -102,21 +96,7 @@ def _compare(study: Study) -> Report:
     return run_study(study)
 
 
-def _publish(jobs: Mapping[Path, Callable[[], Report]]) -> int:
-    """Run each job, print its report and save it in its folder. Returns the exit status."""
-    for folder in jobs:
-        require_writable(folder, REPORT_FILES)
-    verdicts = set()
-    with ExitStack() as saving:
-        saver = saving.enter_context(ReportSaver())
-        for number, (folder, job) in enumerate(jobs.items(), 1):
-            with progress(f"Checking {folder.name} ({number} of {len(jobs)})" if len(jobs) > 1 else "Checking"):
-                report = job()
-            print(report, end="\n\n", flush=True)
-            saver.submit(report, folder)
-            verdicts.add(report.verdict)
-        with progress("Drawing the figures"):
-            saving.close()
-    for sentence in (sentence for folder in jobs for sentence in strays(folder)):
-        print(sentence, file=sys.stderr)
-    return DISAGREE if Verdict.DISAGREE in verdicts else INCONCLUSIVE if Verdict.INCONCLUSIVE in verdicts else 0
+def _plant(name: str, sampling: Sampling) -> Report:
+    from compare.mistakes import MISTAKES  # Imports scipy.stats.
+
+    return MISTAKES[name].report(sampling)
