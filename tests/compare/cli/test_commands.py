@@ -8,9 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,19 +17,12 @@ import pytest
 import xarray as xr
 
 from analytic import InputError
-from compare.cli import checking, progress
+from compare.cli import progress
 from compare.mistakes.case import Mistake
-from compare.report.folder import write_files
 
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
-
-
-@contextmanager
-def saver_without_figures():
-    """Spares a second process, which takes seconds to start."""
-    yield SimpleNamespace(submit=lambda report, folder: write_files(folder, report.files() | {"report.html": b""}))
 
 
 def test_a_table_with_awkward_names_gives_a_whole_report_that_reruns_elsewhere(command, tmp_path, rng, monkeypatch):
@@ -56,14 +47,12 @@ def test_a_table_with_awkward_names_gives_a_whole_report_that_reruns_elsewhere(c
     shutil.copy(tmp_path / "out/study.toml", tmp_path / "elsewhere")
     (tmp_path / "t.csv").unlink()
     monkeypatch.chdir(tmp_path / "elsewhere")
-    monkeypatch.setattr(checking, "ReportSaver", saver_without_figures)
     assert command("report", "study.toml").status == 0
     again = contents(Path("reports/study"))
     assert all(again[name] == saved[name] for name in ("report.json", "study.toml", "predictions.csv"))
 
 
-def test_exit_statuses_and_the_index(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(checking, "ReportSaver", saver_without_figures)
+def test_exit_statuses_and_the_index(command, tmp_path):
     assert command("report", "mistake-stuck-chain", "--out", tmp_path).status == 3
     assert command("report", "mistake-wrong-acceptance-ratio", "--out", tmp_path).status == 1
     assert re.findall(r'href="(mistake[^/]+)', (tmp_path / "index.html").read_text()) == [
