@@ -11,7 +11,7 @@ from analytic.distributions.mixture import Margins, Mixture, Tails
 from analytic.inputs import Array
 
 _OUTSKIRTS = 1e-5  # The posterior mass of the lightest nodes.
-_MAX_SHARE_IN_OUTSKIRTS = 0.02  # Below this, a Gaussian shifted that way has under 0.2% beyond the nodes.
+_MAX_SHARE_IN_OUTSKIRTS = 5e-4  # A long tail, as with very few rows, can hold three times this beyond the nodes.
 
 
 class LeftOutMixture(Mixture):

@@ -259,3 +259,13 @@ PERIODIC = RBF.replace(kernel=kernels.Periodic())
 def test_what_cannot_be_integrated_is_refused(model, y, kind, message):
     with pytest.raises(kind, match=message):
         model.condition(np.arange(len(y)), y)
+
+
+def test_leaving_out_one_of_three_rows_matches_the_ratio_of_evidences():
+    x, y = np.array([0.96, 0.57, 0.066]), np.array([-1.5, 0.023, 0.53])
+    model = HyperpriorModel(
+        model=LinearModel(basis=bases.Identity(), prior_sd=1.0, noise_sd=1.0),
+        priors={"noise_sd": priors.HalfNormal(scale=1.0), "prior_sd": priors.LogNormal(median=1.0, log_sd=1.0)},
+    )
+    ratios = [model.log_evidence(x, y) - model.log_evidence(np.delete(x, i), np.delete(y, i)) for i in range(3)]
+    np.testing.assert_allclose(model.leave_one_out(x, y).marginal_logpdf(y), ratios, atol=2e-3)
