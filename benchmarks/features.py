@@ -1,7 +1,10 @@
-"""Each feature at a usual size and at ten times that. Usage: python benchmarks/features.py"""
+"""Each feature at a usual size and at ten times that. Usage: python benchmarks/features.py [LABEL]"""
 
+import resource
+import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -58,6 +61,38 @@ def api(work):
     return run
 
 
+def hierarchy(y):
+    """Group means around a common one: the model, its conditionals, and a simulator with a Gibbs step."""
+    import pymc as pm
+
+    count = len(y)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("theta", pm.Normal("mu"), shape=count), observed=y)
+    conditionals = {
+        "theta": lambda mu: stats.norm((mu + y) / 2, 0.5**0.5),
+        "mu": lambda theta: stats.norm(theta.sum() / (count + 1), (count + 1) ** -0.5),
+    }
+
+    def simulate(rng):
+        mu = rng.normal()
+        theta = rng.normal(mu, 1, count)
+        return {"mu": mu, "theta": theta}, rng.normal(theta)
+
+    def step(parameters, y, rng):
+        theta = rng.normal((parameters["mu"] + y) / 2, 0.5**0.5)
+        return {"mu": rng.normal(theta.sum() / (count + 1), (count + 1) ** -0.5), "theta": theta}
+
+    return SimpleNamespace(model=model, conditionals=conditionals, simulate=simulate, step=step)
+
+
+def on_a_hierarchy(work):
+    def run(_, y, __):
+        built = hierarchy(y)
+        return seconds(lambda: work(built))[0]
+
+    return run
+
+
 FEATURES = {
     "Unknown noise: leave-one-out": (100_000, api(UNKNOWN.leave_one_out)),
     "Matérn GP: tune": (20_000, api(lambda x, y: maximize_evidence(GP, x, y))),
@@ -91,6 +126,9 @@ FEATURES = {
             )
         ),
     ),
+    "`check_conditionals`": (100, on_a_hierarchy(lambda h: compare.check_conditionals(h.conditionals, h.model))),
+    "`derive`": (100, on_a_hierarchy(lambda h: compare.derive(h.model))),
+    "`check_step`": (8, on_a_hierarchy(lambda h: compare.check_step(h.simulate, h.step))),
     "`compare.run`, linear": (10_000, api(lambda x, y: compare.run(LINEAR, x, y))),
     "`compare.run`, GP": (300, api(lambda x, y: compare.run(GP, x, y))),
     "`fit`: dates, categories, decimal commas": (50_000, command("fit")),
@@ -100,13 +138,23 @@ FEATURES = {
     "`run`: a GP on one input": (5000, command("run", "--x", "x")),
 }
 
+
+def measure(label):
+    """One row of the table. Each runs in a process of its own, so that the peak memory is its own."""
+    (count, work), times = FEATURES[label], []
+    for size in (count, 10 * count):
+        rng = np.random.default_rng(size)
+        x = rng.uniform(0, 10, size)
+        with tempfile.TemporaryDirectory() as scratch:
+            times.append(work(x, np.sin(x) + rng.normal(0, 0.3, size), scratch))
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return f"| {label} | {count:,} | {times[0]:.2g} | {times[1]:.2g} | {peak / 1024:,.0f} |"
+
+
 if __name__ == "__main__":
-    print("| Feature | Rows | Seconds | At ten times the rows |\n|---|--:|--:|--:|")
-    for label, (count, work) in FEATURES.items():
-        times = []
-        for size in (count, 10 * count):
-            rng = np.random.default_rng(size)
-            x = rng.uniform(0, 10, size)
-            with tempfile.TemporaryDirectory() as scratch:
-                times.append(work(x, np.sin(x) + rng.normal(0, 0.3, size), scratch))
-        print(f"| {label} | {count:,} | {times[0]:.3g} | {times[1]:.3g} |", flush=True)
+    if len(sys.argv) > 1:
+        print(measure(sys.argv[1]))
+    else:
+        print("| Feature | Rows | Seconds | At ten times the rows | Peak MB |\n|---|--:|--:|--:|--:|")
+        for label in FEATURES:
+            print(python(__file__, label)[1], end="", flush=True)
