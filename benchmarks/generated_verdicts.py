@@ -12,7 +12,7 @@ from generated_models import case
 VERDICTS = "agree", "inconclusive", "disagree", "crash"
 
 
-def main(count=2000, seed=0, first=0):
+def main(count=2000, seed=7, first=0):
     tally = Counter()
     for index in range(first, first + count):
         generated = case(index, seed)
