@@ -9,7 +9,7 @@ report: $(VENV)/with-core
 	$(BIN)/conjugacy report --out reports
 
 test: $(VENV)/with-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .
