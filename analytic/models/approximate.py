@@ -10,12 +10,10 @@ from numpy.typing import ArrayLike
 from analytic import bases
 from analytic.distributions.covariances import Added, Covariance
 from analytic.distributions.elliptical import Gaussian
-from analytic.inputs import Array, data, finite, positive, rows
-from analytic.kernels import Kernel
-from analytic.models.base import KnownNoiseModel
+from analytic.inputs import Array, data, rows
 from analytic.models.gp import GaussianProcess
+from analytic.models.kernel_model import KernelModel
 from analytic.models.linear import LinearModel
-from analytic.setups import require
 from analytic.solvers.summaries import Summary
 
 CHUNK_ROWS = 1 << 13
@@ -34,7 +32,7 @@ class ApproximationError(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ApproximateGP(KnownNoiseModel):
+class ApproximateGP(KernelModel):
     """f(x) ≈ μ + φ(x)ᵀw with w ~ N(0, I), and noise ε ~ N(0, σ²).
 
     Parameters
@@ -51,18 +49,7 @@ class ApproximateGP(KnownNoiseModel):
         A posterior's belief about w.
     """
 
-    kernel: Kernel
-    noise_sd: float
-    mean: float = 0.0
-    mean_sd: float | None = None
     learned: LinearModel | None = None
-
-    def __post_init__(self) -> None:
-        require(self.kernel, Kernel, "kernel", "kernels.RBF()")
-        self._settle("noise_sd", positive)
-        self._settle("mean", finite)
-        if self.mean_sd is not None:
-            self._settle("mean_sd", positive)
 
     @property
     def has_seen_data(self) -> bool:

@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from analytic.distributions.covariances import Covariance, Deferred, Diagonal
 from analytic.distributions.elliptical import Gaussian
-from analytic.inputs import Array, InputError, data, finite, positive, rows
-from analytic.kernels import Constant, Kernel, Sum, Values
-from analytic.models.base import KnownNoiseModel
+from analytic.inputs import Array, InputError, data, rows
+from analytic.kernels import Values
+from analytic.models.kernel_model import KernelModel
 from analytic.models.observations import Observations
-from analytic.setups import require
 from analytic.solvers import state_space
 from analytic.solvers.dense import DenseSolution
 from analytic.solvers.solution import Solution
@@ -25,7 +24,7 @@ _DENSE_PRIOR_UP_TO = 2500  # Inputs. A prior needs no solve, so the linear-time 
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class GaussianProcess(KnownNoiseModel):
+class GaussianProcess(KernelModel):
     """y = f(x) + ε, with f ~ GP(μ, k) and ε ~ N(0, σ²).
 
     Parameters
@@ -64,30 +63,17 @@ class GaussianProcess(KnownNoiseModel):
             r"\ K_{**} - K_*^\top (K + \sigma^2 I)^{-1} K_*\right)",
         ]
     )
-    kernel: Kernel
-    noise_sd: float
-    mean: float = 0.0
-    mean_sd: float | None = None
     solver: Literal["auto", "dense", "state_space"] = "auto"
     observed: Observations | None = None
 
     def __post_init__(self) -> None:
-        require(self.kernel, Kernel, "kernel", "kernels.RBF()")
-        self._settle("noise_sd", positive)
-        self._settle("mean", finite)
-        if self.mean_sd is not None:
-            self._settle("mean_sd", positive)
+        super().__post_init__()
         if self.solver not in ("auto", "dense", "state_space"):
             raise InputError(f'solver must be "auto", "dense" or "state_space", but got {self.solver!r}.')
 
     @property
     def observations(self) -> Observations | None:
         return self.observed
-
-    @cached_property
-    def covariance(self) -> Kernel:
-        """The function's prior covariance: the kernel, plus the variance of an unknown mean."""
-        return self.kernel if self.mean_sd is None else Sum(terms=[self.kernel, Constant(amplitude=self.mean_sd)])
 
     def condition(self, x: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike | None = None) -> Self:
         x, y, noise = data(x, y, self._noise(noise_sd))

@@ -11,7 +11,6 @@ from scipy.linalg import blas
 
 from analytic.distributions.covariances import Covariance, Deferred
 from analytic.inputs import Array, InputError, SingularError, positive, rows
-from analytic.kernels import Constant, Kernel
 from analytic.models.approximate import ApproximateGP
 
 
@@ -69,14 +68,9 @@ class InducingPointGP(ApproximateGP):
             raise InputError(f'method must be "vfe" or "fitc", but got {self.method!r}.')
 
     @cached_property
-    def _covariance(self) -> Kernel:
-        """The kernel, with the unknown level if there is one."""
-        return self.kernel if self.mean_sd is None else self.kernel + Constant(amplitude=self.mean_sd)
-
-    @cached_property
     def inducing_factor(self) -> Array:
         """The lower triangle L with LLᵀ = K_uu + εI."""
-        matrix = self._covariance(self.inducing)
+        matrix = self.covariance(self.inducing)
         matrix += self.jitter * matrix.diagonal().mean() * np.eye(len(matrix))
         try:
             return np.asarray(linalg.cholesky(matrix, lower=True))
@@ -85,18 +79,18 @@ class InducingPointGP(ApproximateGP):
 
     def features(self, x: Array) -> Array:
         """φ(x) = L⁻¹k_u(x), a row for each row of ``x``."""
-        cross = self._covariance(x, self.inducing)
+        cross = self.covariance(x, self.inducing)
         return np.asarray(blas.dtrsm(1.0, self.inducing_factor, cross.T, lower=True, overwrite_b=True).T)
 
     def left_out_variance(self, x: Array, features: Array) -> Array:
         """D, the prior variance at ``x`` that its ``features`` do not explain."""
-        return np.asarray(np.maximum(self._covariance.diagonal(x) - np.einsum("ij,ij->i", features, features), 0.0))
+        return np.asarray(np.maximum(self.covariance.diagonal(x) - np.einsum("ij,ij->i", features, features), 0.0))
 
     def _unexplained(self, x: Array, features: Array) -> Covariance:
         return Deferred(
             len(x),
             lambda: self.left_out_variance(x, features),
-            lambda: self._covariance(x) - features @ features.T,
+            lambda: self.covariance(x) - features @ features.T,
         )
 
     def _likelihood(self, x: Array, features: Array, noise: Array) -> tuple[Array, float]:

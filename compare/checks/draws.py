@@ -19,7 +19,8 @@ from compare.claims.laws import Law
 
 _COARSEST_STEP = 0.15  # In sds. Rounding to this inflates an sd by a tenth of a per cent.
 _GROSS_MEAN, _GROSS_SD = 0.3, 0.5  # Past these errors the statistics of shape fire too, but only as a side effect.
-_GIVEN_OTHERS = " given others"
+GIVEN_OTHERS = " given others"
+"""Ends the label of a component that is tested given those before it."""
 _METHOD = (
     "Each draw is mapped through the claimed distribution to a score that is standard normal if the claim is right. "
     "The scores' means, spreads, correlations and shapes are tested, allowing for the error that comes of having only "
@@ -108,7 +109,7 @@ def compare_draws(
         f"About {wanted:,.0f} draws would settle it."
     )
     loosest = max(bounds, key=lambda bound: bound.worst / bound.allowed(rules.tolerance))
-    culprit = Culprit(labels=(loosest.label.removesuffix(_GIVEN_OTHERS),))
+    culprit = Culprit(labels=(loosest.label.removesuffix(GIVEN_OTHERS),))
     return result(outcome(Status.INCONCLUSIVE, summary, culprit), bounds=bounds)
 
 
@@ -175,12 +176,12 @@ class _Draws:
             white.append(scores.white)
             for position, j in enumerate(scores.components):
                 is_whitened = position > 0 and scores.marginal is not None
-                white_names.append(labels[j] + _GIVEN_OTHERS * (is_whitened or has_parents))
+                white_names.append(labels[j] + GIVEN_OTHERS * (is_whitened or has_parents))
             if scores.marginal is not None:
                 # The first white score is its component's marginal score already.
                 kept = [j for j in np.flatnonzero(~np.isnan(scores.marginal[0])) if [j] != scores.components[:1]]
                 marginal.append(scores.marginal[:, kept])
-                marginal_names += [labels[j] + _GIVEN_OTHERS * has_parents for j in kept]
+                marginal_names += [labels[j] + GIVEN_OTHERS * has_parents for j in kept]
         if not white_names + marginal_names:
             return None
         independent = len(white_names) if self._claim.states_dependence else 0
@@ -214,7 +215,7 @@ class _Draws:
         if trouble or not is_within:
             return trouble
         label, chain = tests.labels[int(rhats.argmax())], chains.straying_chain(tests.scores[rhats.argmax()])
-        culprit = Culprit(labels=(label.removesuffix(_GIVEN_OTHERS),), chain=chain)
+        culprit = Culprit(labels=(label.removesuffix(GIVEN_OTHERS),), chain=chain)
         return Trouble("The chains have not mixed in a narrow direction. Run them longer.", culprit)
 
 
@@ -222,7 +223,7 @@ def _culprit(tests: ScoreTests, statistic: Statistic) -> Culprit:
     """The component or pair, with a picture of the scores where its margin alone would look right."""
     widest = max(tests.squares, key=lambda square: abs(square.z))
     labels = [tests.labels[i] for i in statistic.series or widest.series]
-    components = tuple(label.removesuffix(_GIVEN_OTHERS) for label in labels)
+    components = tuple(label.removesuffix(GIVEN_OTHERS) for label in labels)
     is_plain = statistic.kind in ("mean", "spread") and statistic.label in components
     if is_plain or statistic.kind == "correlation":
         return Culprit(labels=components)

@@ -19,7 +19,8 @@ MARGIN = 100
 FEWEST_POINTS = 6
 _FRESH_ROUNDING = 1000 * EPSILON
 _WEIGHTY = 14.0  # In nats below a typical point. Further down, a missing tail moves no mean by FLOOR.
-_TAIL_PRECISION = 1e-9  # Far out, formulas lose relative precision in ways that moving a point does not show.
+TAIL_PRECISION = 1e-9
+"""Far out, formulas lose relative precision in ways that moving a point does not show."""
 _EXACT_TAIL = 40.0  # In nats. A probability further down is too small to be what rounding leaves of 1 − p.
 UNDERFLOW = 500.0
 """More nats down than this, a density that is computed before its log is taken may have lost its digits."""
@@ -142,7 +143,7 @@ class Probe:
             sums = np.abs(self.terms.prior) + np.abs(self.terms.likelihood) + np.abs(claimed)
             # One move can cancel by luck, so no point is trusted beyond the typical one.
             noise = np.fmax(self.noise, self.typical_noise) + density.arithmetic_precision * sums
-            allowed = MARGIN * (noise + density.precision * (1 + depth)) + _TAIL_PRECISION * depth
+            allowed = MARGIN * (noise + density.precision * (1 + depth)) + TAIL_PRECISION * depth
         steadiest = np.flatnonzero(usable)[np.argsort(allowed[usable])[: 1 + usable.sum() // 3]]
         constant = float(np.median(residuals[steadiest]))
         return constant, residuals - constant, np.fmax(FLOOR, allowed + allowed[steadiest].max())

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analytic.inputs import Array
 from compare.checks import points
 from compare.checks.blocks import Block
 from compare.checks.gaps import UNDERFLOW
@@ -14,7 +13,7 @@ from compare.claims.claim import Values
 from compare.densities.coordinates import Coordinates
 from compare.densities.exploring import explore, find_support
 from compare.densities.log_density import LogDensity
-from compare.densities.values import count_points, joined, repeated, selected
+from compare.densities.values import count_points, joined, repeated, selected, split
 
 _TYPICAL = 6
 _MOST_WARM_UP, _SEARCH_SWEEPS = 20, 6
@@ -88,16 +87,11 @@ def _sweep(
         with suppress(Exception), np.errstate(all="ignore"):
             update = block.update(density, point)
             draw = update.claim.sample(1, rng)
-            moved = point | (draw if draw.keys() <= point.keys() else _split(draw[block.label], block, point))
+            moved = point | (draw if draw.keys() <= point.keys() else split(draw[block.label], block.names, point))
             if not has_density or np.isfinite(density.log_joint(moved)[0]):
                 point = moved
                 drawn.update(block.names)
     return point, drawn
-
-
-def _split(draw: Array, block: Block, point: Values) -> Values:
-    ends = np.cumsum([point[name].size for name in block.names])
-    return dict(zip(block.names, np.split(draw, ends[:-1], axis=1), strict=True))
 
 
 def _unusual(density: LogDensity, typical: Values, rng: np.random.Generator) -> Values:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,12 +90,22 @@ def _unlisted(claim: SciPy, name: str) -> KnownLaw:
 
 
 def check_shape(law: Law, name: str, shape: tuple[int, ...]) -> None:
-    """Refuse a law that cannot be of a variable with this shape. A flat law may stand for an array, row by row."""
+    """Refuse a law that cannot be of a variable with this shape."""
     if law.size != np.prod(shape):
         raise InputError(f'The claim for "{name}" has {law.size} components, but the variable has shape {shape}.')
-    own_axes, axes = ([length for length in each if length != 1] for each in (law.shape, shape))
-    if min(len(own_axes), len(axes)) > 1 and own_axes != axes:
+    if is_reshaped(law.shape, shape):
         raise InputError(f'The claim for "{name}" has shape {law.shape}, but the variable has shape {shape}.')
+
+
+def is_reshaped(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """Whether both shapes have several axes, and those differ. A flat one may stand for an array, row by row."""
+    axes, other_axes = ([length for length in each if length != 1] for each in (shape, other))
+    return min(len(axes), len(other_axes)) > 1 and axes != other_axes
+
+
+def entry_names(name: str, axes: Iterable[Iterable[object]]) -> list[str]:
+    """A name for each entry of a variable, from what is along each of its ``axes``."""
+    return [f"{name}[{', '.join(map(str, index))}]" if index else name for index in product(*axes)]
 
 
 def parameters(function: Callable[..., object]) -> list[str]:

@@ -7,7 +7,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 import numpy as np
 
 from analytic.inputs import Array, InputError
-from compare.claims.adapters import Shapes, as_law, check_shape, has_only_a_density, is_distribution, parameters
+from compare.claims.adapters import (
+    Shapes,
+    as_law,
+    check_shape,
+    entry_names,
+    has_only_a_density,
+    is_distribution,
+    parameters,
+)
 from compare.claims.functions import BareDensity, Conditional
 from compare.claims.laws import Generator, KnownLaw, Law
 from compare.claims.univariate import SciPy
@@ -127,8 +135,7 @@ class Claim:
 
     def labels(self, name: str) -> list[str]:
         """A name for each component of a variable."""
-        indexed = (f"{name}[{', '.join(map(str, i))}]" if i else name for i in np.ndindex(self.shapes[name]))
-        return list(self._labels.get(name) or indexed)
+        return list(self._labels.get(name) or entry_names(name, map(range, self.shapes[name])))
 
     def describe(self) -> list[str]:
         """A line for each part, such as "p ~ Beta(a=7, b=13)"."""

@@ -62,8 +62,6 @@ class LogDensity(ABC):
     """The relative rounding error of the numbers that the model holds."""
     arithmetic_precision: float = EPSILON
     """The same of the sums that it makes."""
-    is_normalised: bool = True
-    """Whether the log joint keeps its constants, so that its integral is the evidence."""
 
     @abstractmethod
     def terms(self, values: Values) -> Terms:
@@ -186,8 +184,6 @@ class View(LogDensity):
 
 
 class _Conditional(View):
-    is_normalised = False
-
     def __init__(self, whole: LogDensity, fixed: Values, start: Values | None) -> None:
         super().__init__(whole, {name: variable for name, variable in whole.variables.items() if name not in fixed})
         self._fixed, self._start = fixed, start
@@ -206,8 +202,6 @@ class _Conditional(View):
 
 
 class _Section(View):
-    is_normalised = False
-
     def __init__(self, whole: LogDensity, point: Values, variable: Variable, entries: Entries) -> None:
         super().__init__(whole, {variable.name: variable})
         self._point, self._name, self._entries = point, variable.name, entries

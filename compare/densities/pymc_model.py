@@ -8,13 +8,14 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from analytic.inputs import EPSILON, Array, InputError, finite, refuse_unknown
+from compare.claims.adapters import entry_names
 from compare.claims.claim import Values
 from compare.claims.laws import Space
 from compare.densities.charts import ModelChart
 from compare.densities.deterministics import Reparameterised
 from compare.densities.log_density import LogDensity, Terms
 from compare.densities.values import count_points, joined, selected
-from compare.densities.variables import Variable, entry_names, space_of
+from compare.densities.variables import Variable, space_of
 from mcmc.joint import Joint, on_all_rows
 
 _PRIOR_DRAWS = 12

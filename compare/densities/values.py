@@ -1,8 +1,11 @@
 """Batches of points: for each variable, an array with a row for each point."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from analytic.inputs import Array
 from compare.claims.claim import Values
 
 Indices = NDArray[np.intp]
@@ -27,6 +30,17 @@ def selected(values: Values, which: ArrayLike | slice) -> Values:
 def repeated(point: Values, count: int) -> Values:
     """One point ``count`` times, as read-only views."""
     return {name: np.broadcast_to(value, (count, value.shape[1])) for name, value in point.items()}
+
+
+def side_by_side(values: Values, names: Sequence[str]) -> Array:
+    """The components of these variables as the columns of one array."""
+    return np.hstack([values[name] for name in names])
+
+
+def split(rows: Array, names: Sequence[str], like: Values) -> Values:
+    """The reverse of ``side_by_side``. Each variable takes as many columns as it has in ``like``."""
+    ends = np.cumsum([like[name].shape[1] for name in names])
+    return dict(zip(names, np.split(rows, ends[:-1], axis=1), strict=True))
 
 
 def described(point: Values) -> str:

@@ -1,15 +1,14 @@
 """What a model says of each of its unknowns."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
 from analytic.inputs import Array
-from compare.claims.adapters import Argument, as_argument
+from compare.claims.adapters import Argument, as_argument, entry_names
 from compare.claims.claim import Claim
 from compare.claims.laws import Space
 from compare.densities.charts import Chart, PositiveDefinite, Simplex, Unchanged
@@ -95,11 +94,6 @@ def space_of(examples: Array) -> Space:
         return Space.POSITIVE_DEFINITE
     is_shares = (examples >= 0).all() and np.allclose(examples.sum(axis=-1), 1, 0, _SURFACE_SLACK)
     return Space.SIMPLEX if is_shares else Space.BOX
-
-
-def entry_names(name: str, axes: Iterable[Iterable[object]]) -> list[str]:
-    """A name for each entry of a variable, from what is along each of its ``axes``."""
-    return [f"{name}[{', '.join(map(str, index))}]" if index else name for index in product(*axes)]
 
 
 def claim_about(given: object, variables: Sequence[Variable]) -> Claim:

@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from analytic.inputs import Array
+from compare.checks.gaps import FLOOR, TAIL_PRECISION, UNDERFLOW
 from compare.claims.laws import Generator, KnownLaw, Mask
 from compare.derivation.regression import MARGIN, measured_noise, require_resolved
 from compare.derivation.slices import FARTHEST, Height, NotDerived, Slice
 
 DRAWS = 10
-WEIGHTLESS = 500.0
-"""In nats below the peak. Further down a density can underflow, and no mass is at stake."""
-_FLOOR, _PER_NAT = 1e-6, 1e-9  # The gaps that pass: as in the check of a user's claim.
 
 
 class Derived(NamedTuple):
@@ -73,13 +71,13 @@ def confirm(part: Slice, claimed: Height, draws: Array, remote: Array, is_discre
     require_resolved(noise)
 
     depths = level - np.fmax(own, model - constant)
-    per_nat = max(_PER_NAT, 10 * MARGIN * part.precision)
-    allowed = _FLOOR + MARGIN * noise * (1 + np.abs(depths)) + per_nat * np.abs(depths)
+    per_nat = max(TAIL_PRECISION, 10 * MARGIN * part.precision)
+    allowed = FLOOR + MARGIN * noise * (1 + np.abs(depths)) + per_nat * np.abs(depths)
     is_compared = np.isfinite(gaps)
     is_one_sided = np.isfinite(model) != np.isfinite(own)
     # A draw from the prior can fall exactly on a bound, where either answer is right.
     is_one_sided[len(points) - len(proposals) :] &= np.isneginf(own[len(points) - len(proposals) :])
-    if (depths[is_one_sided] < WEIGHTLESS).any():
+    if (depths[is_one_sided] < UNDERFLOW).any():
         raise NotDerived
     excess = np.where(is_compared, np.abs(gaps - constant) / allowed, 0.0)
     for index in np.argsort(-excess)[: (excess > 1).sum()]:

@@ -10,10 +10,10 @@ from analytic.inputs import Array
 from compare.claims.claim import Claim, Values
 from compare.claims.laws import Generator, Space
 from compare.densities.log_density import LogDensity
-from compare.densities.values import joined, repeated
+from compare.densities.values import joined, repeated, side_by_side, split
 from compare.derivation.bounds import find_bounds
 from compare.derivation.confirming import DRAWS, confirm
-from compare.derivation.slices import NotDerived, Slice, split
+from compare.derivation.slices import NotDerived, Slice
 
 _WEAKEST_LINK = 1e-7  # In nats.
 _BOUNDED_ENTRIES = 60  # The bounds of this many entries are compared.
@@ -49,17 +49,15 @@ def confirm_chain(density: LogDensity, claim: Claim, settings: Sequence[Values],
     """The log evidence, if the claim is the posterior at its own draws and far from them. Else ``NotDerived``."""
     names = list(claim.parts)
 
-    def flat(values: Values) -> Array:
-        return np.hstack([values[name] for name in names])
-
     def claimed(rows: Array) -> Array:
-        return claim.logpdf(split(density, names, rows))
+        return claim.logpdf(split(rows, names, settings[0]))
 
     variables = [density.variables[name] for name in names]
     is_discrete = np.repeat([variable.is_discrete for variable in variables], [variable.size for variable in variables])
     remote = joined(_far_out(claim, rng), *settings, *_at_excluded_labels(density, claim, settings[0]))
     whole = Slice.of(density, settings[0], names)
-    return confirm(whole, claimed, flat(claim.sample(DRAWS, rng)), flat(remote), is_discrete)
+    draws = side_by_side(claim.sample(DRAWS, rng), names)
+    return confirm(whole, claimed, draws, side_by_side(remote, names), is_discrete)
 
 
 def _far_out(claim: Claim, rng: Generator) -> Values:

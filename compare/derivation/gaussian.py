@@ -15,9 +15,10 @@ from analytic.distributions.covariances import Factored, InverseFactored
 from analytic.inputs import Array
 from compare.claims.adapters import as_law
 from compare.claims.laws import Generator
+from compare.densities.values import Indices
 from compare.derivation.confirming import Derived, confirm_law
 from compare.derivation.regression import Rounding, regress, require_resolved
-from compare.derivation.slices import FARTHEST, Indices, NotDerived, Reason, Slice
+from compare.derivation.slices import FARTHEST, NotDerived, Reason, Slice
 
 MAX_DENSE, MAX_BANDS, MAX_ENTRIES = 1_000, 8, 5_000
 """Up to MAX_DENSE entries may all depend on each other. Of more, each may on its MAX_BANDS neighbours either side."""

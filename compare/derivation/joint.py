@@ -19,13 +19,14 @@ from analytic.inputs import Array, InputError
 from compare.claims.claim import Claim, Values
 from compare.claims.laws import Generator, Space
 from compare.densities.log_density import LogDensity
+from compare.densities.values import split
 from compare.derivation.conditional import derive_slice
 from compare.derivation.confirming import Derived
 from compare.derivation.dependence import confirm_chain, independent_groups, require_fixed_bounds
 from compare.derivation.functions import OfVariables
 from compare.derivation.gaussian import Quadratic, fit_quadratic, second_differences
 from compare.derivation.scaling import Rescaling, rescalings
-from compare.derivation.slices import NotDerived, Slice, split
+from compare.derivation.slices import NotDerived, Slice
 from compare.derivation.surfaces import points_around
 from compare.derivation.sweeps import Sweeper
 
@@ -131,7 +132,7 @@ class _Chains:
         self, names: list[str], mean: Array, upper: Callable[[Mapping[str, ArrayLike]], Array], scales: list[str]
     ) -> Parts:
         """Each Gaussian given those before it. They lie in reverse order in ``mean``, so each has its rows of R."""
-        positions = split(self._density, names[::-1], np.arange(len(mean), dtype=np.float64)[None])
+        positions = split(np.arange(len(mean), dtype=np.float64)[None], names[::-1], self._sweeper.point)
 
         def given(name: str, earlier: list[str], values: Mapping[str, ArrayLike]) -> object:
             own, factor = positions[name][0].astype(int), upper(values)
@@ -152,7 +153,7 @@ class _Chains:
     def _scaled(self, scale: str, names: list[str], point: Values) -> Parts:
         """The scale's marginal is the joint over the Gaussians' conditional, at their mean, which must stay put."""
         found = fit_quadratic(Slice.of(self._density, point, names[::-1]), self._rng)
-        centred = point | split(self._density, names[::-1], found.mean[None])
+        centred = point | split(found.mean[None], names[::-1], point)
         part = Slice.of(self._density, centred, [scale])
         other = self._another_value(part)
         moved = Slice.of(self._density, centred | {scale: other[None]}, names[::-1])

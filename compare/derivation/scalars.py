@@ -9,16 +9,18 @@ import numpy as np
 from scipy import special
 
 from analytic.inputs import Array, InputError
+from compare.checks.gaps import UNDERFLOW
 from compare.claims.adapters import as_law
 from compare.claims.families.scalar import ScalarFamily, truncate
 from compare.claims.families.table import FAMILIES
 from compare.claims.laws import Generator, Mask, Parameters
 from compare.claims.univariate import counts
+from compare.densities.values import Indices
 from compare.derivation.bounds import Bounds
-from compare.derivation.confirming import WEIGHTLESS, Derived, confirm_law
+from compare.derivation.confirming import Derived, confirm_law
 from compare.derivation.peaks import Axes, Peaks, find_peaks
 from compare.derivation.regression import MARGIN, Rounding, regress, require_resolved
-from compare.derivation.slices import Indices, NotDerived, Slice
+from compare.derivation.slices import NotDerived, Slice
 
 _FEW_ENTRIES = 40  # Each of more than this many gets fewer points of its own, and shares the rest.
 _PROBED_BEYOND = 3  # How many entries are tried past their bounds, where a support in two pieces would show.
@@ -131,7 +133,7 @@ def _readings(part: Slice, bounds: Bounds, table: _Table, here: float) -> Iterat
     is_odd = np.isfinite(ends) & ~np.isin(ends, (0, 1))
     nearly = centre + 0.9 * (ends - centre)
     nearly = np.round(nearly) if part.variable.is_discrete else nearly
-    is_deep = part.entrywise(np.where(is_odd, nearly, np.nan)) < here - WEIGHTLESS
+    is_deep = part.entrywise(np.where(is_odd, nearly, np.nan)) < here - UNDERFLOW
     if is_deep.any():
         least, most = np.where(is_deep, nearly, ends)[:, :, None]
         heights = np.where((least <= table.values) & (table.values <= most), table.heights, np.nan)

@@ -12,8 +12,8 @@ from scipy import linalg
 
 from analytic.inputs import Array
 from compare.claims.laws import Space
+from compare.densities.values import Indices
 from compare.densities.variables import Variable
-from compare.derivation.slices import Indices
 
 Rescaling = Callable[[Array, Array], Array]
 """From R and a flat value of the scale to R·T(s)."""

@@ -6,16 +6,14 @@ from enum import StrEnum
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analytic.inputs import Array
 from compare.claims.claim import Values
 from compare.claims.laws import Space
 from compare.densities.log_density import LogDensity
-from compare.densities.values import repeated
+from compare.densities.values import Indices, repeated, side_by_side, split
 from compare.densities.variables import Variable
 
-Indices = NDArray[np.intp]
 Height = Callable[[Array], Array]
 """A log density, from a row for each point to a number for each."""
 
@@ -74,21 +72,21 @@ class Slice:
     @classmethod
     def of(cls, density: LogDensity, point: Values, names: Sequence[str]) -> Self:
         """The variables ``names``, end to end, with the others as at ``point``."""
-        start = np.hstack([point[name] for name in names])
+        start = side_by_side(point, names)
         proposals = np.hstack([_on_surface(density.variables[name], density.prior_draws()[name]) for name in names])
         variable = density.variables[names[0]] if len(names) == 1 else Variable(", ".join(names), start.shape[1:])
         # A function that indexes by a label does not say that negative ones, which NumPy wraps round, are impossible.
         unsigned = [name for name in names if _is_unsigned(density, point, name)]
 
         def log_density(rows: Array) -> Array:
-            values = split(density, names, rows)
+            values = split(rows, names, point)
             heights = density.log_joint(repeated(point, len(rows)) | values)
             for name in unsigned:
                 heights = np.where((values[name] < 0).any(axis=1), -np.inf, heights)
             return heights
 
         def gradient(rows: Array) -> Array | None:
-            return density.gradient(repeated(point, len(rows)) | split(density, names, rows), names)
+            return density.gradient(repeated(point, len(rows)) | split(rows, names, point), names)
 
         first = density.start()
         is_binary = variable.is_discrete and bool(np.isin(first[names[0]], (0, 1)).all())
@@ -152,12 +150,6 @@ class Slice:
             raise NotDerived
         self.point = point
         return height
-
-
-def split(density: LogDensity, names: Sequence[str], rows: Array) -> Values:
-    """Rows that hold the variables ``names`` end to end, by variable."""
-    ends = np.cumsum([density.variables[name].size for name in names])
-    return dict(zip(names, np.split(rows, ends[:-1], axis=1), strict=True))
 
 
 def _is_unstated(density: LogDensity, point: Values, name: str, value: float) -> bool:

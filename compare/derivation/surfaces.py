@@ -9,12 +9,13 @@ from compare.claims.adapters import as_law
 from compare.claims.families.base import JointFamily
 from compare.claims.families.table import FAMILIES
 from compare.claims.laws import Generator, Space
+from compare.densities.values import Indices
 from compare.densities.variables import Variable
 from compare.derivation.bounds import Bounds
 from compare.derivation.confirming import Derived, confirm_law
 from compare.derivation.peaks import Axes, find_peaks
 from compare.derivation.regression import Rounding, regress
-from compare.derivation.slices import Indices, NotDerived, Reason, Slice
+from compare.derivation.slices import NotDerived, Reason, Slice
 
 MAX_STATISTICS = 3_000
 _SPARE_POINTS, _REMOTE = 16, 24

@@ -10,7 +10,8 @@ from analytic import Gaussian, StudentT
 from analytic.inputs import Array
 from compare.checks.gaps import Probe, evaluate
 from compare.claims.claim import Claim, Values
-from compare.diagnosis.moments import Side, of_sample, side_by_side
+from compare.densities.values import side_by_side, split
+from compare.diagnosis.moments import Side, of_sample
 
 _POINTS, _ATTEMPTS = 400, 8
 _HEAVIEST = 0.04  # With one weight above this, moments rest on too few points.
@@ -40,10 +41,9 @@ class _Weighted(NamedTuple):
 def estimate_moments(probed: Probe, rng: np.random.Generator) -> Estimate | None:
     """Both sides' moments, or None if the weights of either cannot be made even enough."""
     claim, names = probed.claim, list(probed.claim.shapes)
-    ends = np.cumsum([probed.points[name].shape[1] for name in names])[:-1]
 
     def by_variable(points: Array) -> Values:
-        return dict(zip(names, np.split(points, ends, axis=1), strict=True))
+        return split(points, names, probed.points)
 
     if claim.is_bare:
         first = _around(of_sample(side_by_side(probed.points, names)[: probed.own]), rng)

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import linalg
 
 from analytic.inputs import EPSILON, Array
-from compare.claims.claim import Claim, Values
+from compare.claims.claim import Claim
 from compare.claims.families.gaussian import EllipticalLaw
 from compare.claims.independent import IndependentLaw
 from compare.claims.laws import KnownLaw
+from compare.densities.values import side_by_side
 
 _SAME = 1e-5  # In sds, or as a correlation.
 _LEAST_SIMULATED_CORRELATION = 0.15  # The largest of many errors in simulated correlations can be this by chance.
@@ -44,11 +45,6 @@ class Wording(NamedTuple):
 CLAIM_AGAINST_MODEL = Wording("The claimed", "the model has")
 CLAIM_AGAINST_DRAWS = Wording("The claimed", "the draws have")
 DRAWS_AGAINST_CLAIM = Wording("The draws'", "the claim has")
-
-
-def side_by_side(values: Values, names: Sequence[str]) -> Array:
-    """The components of these variables as the columns of one array."""
-    return np.hstack([values[name] for name in names])
 
 
 def of_sample(points: Array, weights: Array | None = None) -> Side:

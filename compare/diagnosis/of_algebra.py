@@ -9,10 +9,10 @@ from scipy import stats
 
 from analytic import Gaussian, StudentT
 from compare.checks.gaps import Probe, evaluate
-from compare.checks.moments import Moments
+from compare.checks.moments import Moments, degrees_of_freedom
 from compare.claims.claim import Values
 from compare.densities.log_density import LogDensity, Terms
-from compare.densities.values import described, selected
+from compare.densities.values import described, selected, side_by_side
 from compare.derivation.joint import derive_chain
 from compare.diagnosis import moments
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
@@ -77,8 +77,6 @@ def _against_the_models_own(probed: Probe, rng: np.random.Generator) -> Diagnosi
 class _ClaimedDensity(LogDensity):
     """A claim that is a bare log density, as a model, so that its family can be read off too."""
 
-    is_normalised = False
-
     def __init__(self, probed: Probe) -> None:
         self._probed, self.variables = probed, probed.density.variables
 
@@ -120,7 +118,7 @@ def _largest_gap(probed: Probe) -> str:
     candidates = np.flatnonzero(probed.is_own & np.isfinite(gaps))
     if not (probed.refutes & probed.is_own).any():
         candidates = np.r_[candidates, np.flatnonzero(probed.refutes)[:1]]
-    points, gaps = moments.side_by_side(probed.points, list(probed.claim.shapes))[candidates], gaps[candidates]
+    points, gaps = side_by_side(probed.points, list(probed.claim.shapes))[candidates], gaps[candidates]
     # The component that the gap follows most closely, by its ranks or by their distance from the middle.
     ranks = stats.rankdata(points, axis=0) - (len(points) + 1) / 2
     follows = np.abs((gaps - gaps.mean()) @ np.array([ranks, 2 * np.abs(ranks)])).max(axis=0)
@@ -147,7 +145,7 @@ def explain_moments(
     elif not causes and moments.drops_correlations(own, right):
         causes.add(Cause.CORRELATIONS_DROPPED)
     lines = list(moments.describe(own, right, labels, Wording("The claimed", source), is_correlation_exact=True))
-    freedom = claimed.df if isinstance(claimed, StudentT) else np.inf
+    freedom = degrees_of_freedom(claimed)
     if not np.isclose(freedom, reference.df, rtol=1e-9, atol=0):
         lines.append(f"The claim has {freedom:g} degrees of freedom, where {source} {reference.df:g}.")
     return diagnosis(lines or ["The claim's sds are not the roots of its own variances."], causes)

@@ -14,6 +14,7 @@ from compare.checks.outcome import Status
 from compare.claims.claim import Claim, Values
 from compare.claims.independent import IndependentLaw
 from compare.claims.laws import KnownLaw
+from compare.densities.values import side_by_side
 from compare.diagnosis import moments
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
 from compare.diagnosis.repairs import as_elliptical, repairs, student_ts, with_matrix
@@ -72,7 +73,7 @@ def _describe(result: DrawsResult, flat: Values, blames_sampler: bool) -> Iterat
         yield _strongest(result)
     if kinds and set(kinds) <= {"tails", "skew"}:
         return
-    drawn = moments.of_sample(moments.side_by_side(flat, names))
+    drawn = moments.of_sample(side_by_side(flat, names))
     drawn = drawn._replace(noise=result.check.measures.get("min_ess", drawn.noise**-2) ** -0.5)
     claimed = moments.of_claim(claim, names, np.random.default_rng(0), count=2000)
     if not claim.states_dependence:

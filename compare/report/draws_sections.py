@@ -8,7 +8,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from analytic.inputs import Array
-from compare.checks.draws import DrawsResult
+from compare.checks.draws import GIVEN_OTHERS, DrawsResult
 from compare.checks.outcome import Outcome, Status
 from compare.document.blocks import Block, Cell, Picture, Placement, Section, Table
 from compare.document.numbers import Numeral, rounded_alike
@@ -33,7 +33,7 @@ _SHORTEST_CHAIN = 8  # ArviZ can say nothing of a shorter one.
 _DENSITIES, _INTERVALS, _TRACES, _ERRORS, _RANKS = 4, 12, 1, 8, 6
 _COLOURED_CHAINS, _GREY_CHAINS = 4, 16
 _TABLE_ROWS = 24
-_GIVEN_OTHERS, _STAR = " given others", " *"  # A bound's label, and what a figure has room for.
+_STAR = " *"  # What a figure has room for, in place of GIVEN_OTHERS.
 _FAILURES = 2  # Later ones usually follow from the first.
 
 
@@ -218,7 +218,7 @@ def _error_rows(result: DrawsResult, tolerance: Mapping[str, float]) -> list[Err
     conditional = {label for name in claim.parts.keys() - claim.known_laws for label in claim.labels(name)}
     return [
         ErrorRow(
-            label.removesuffix(_GIVEN_OTHERS) + _STAR * (label in conditional or label.endswith(_GIVEN_OTHERS)),
+            label.removesuffix(GIVEN_OTHERS) + _STAR * (label in conditional or label.endswith(GIVEN_OTHERS)),
             kinds,
             label in culprits,
         )

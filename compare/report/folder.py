@@ -19,7 +19,7 @@ _RECORDS = {"report.json", "fit.json"}
 _STUDY_TABLES = {"study-data.parquet", "study-predict.parquet", "study-at.parquet"}
 _RESULT_PARTS = {*REPORT_FILES, *_RECORDS, *_STUDY_TABLES, "predictions.csv"}
 _SCRATCH = ".writing-"
-_LEDGER = ".conjugacy.json"
+LEDGER = ".conjugacy.json"
 """The digests of the files that were written here, by name."""
 
 
@@ -29,7 +29,7 @@ def _digest(content: bytes) -> str:
 
 def _ledger(folder: Path) -> dict[str, list[str]]:
     try:
-        return dict(json.loads((folder / _LEDGER).read_bytes()))
+        return dict(json.loads((folder / LEDGER).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return {}
 
@@ -52,7 +52,7 @@ def _clear_killed_saves(folder: Path) -> None:
     """Under the lock no other save is at work. A user's own folder of such a name is known by its other files."""
     known = {*_RESULT_PARTS, *_ledger(folder)}
     for scratch in folder.glob(f"{_SCRATCH}*/"):
-        if scratch.is_dir() and ((scratch / _LEDGER).exists() or set(os.listdir(scratch)) <= known):
+        if scratch.is_dir() and ((scratch / LEDGER).exists() or set(os.listdir(scratch)) <= known):
             shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -112,7 +112,7 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
         ledger = {name: [digest] for name, digest in ours.items()}
         for name, content in files.items():
             ledger.setdefault(name, []).append(_digest(content))
-        staged = {_LEDGER: json.dumps(ledger).encode(), **files}
+        staged = {LEDGER: json.dumps(ledger).encode(), **files}
         with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch:
             for name, content in staged.items():
                 Path(scratch, name).write_bytes(content)

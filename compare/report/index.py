@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from compare.report.folder import locked, write_files
+from compare.report.folder import LEDGER, locked, write_files
 from compare.report.markup import template
 
 
@@ -24,7 +24,7 @@ def write_index(folder: Path) -> Path:
     with locked(folder):
         records = {}
         for path in sorted(folder.glob("*/report.json")):
-            if (path.parent / ".conjugacy.json").exists() and (path.parent / "report.html").exists():
+            if (path.parent / LEDGER).exists() and (path.parent / "report.html").exists():
                 with suppress(ValueError):  # Edited by hand, and no longer JSON.
                     records[path.parent.name] = json.loads(path.read_bytes())
         write_files(folder, {"index.html": template("index.html").render(records=records).encode()})

@@ -8,7 +8,7 @@ from functools import partial
 from analytic.inputs import Array, InputError
 from compare.checks.draws import HANDED_IN, DrawsResult, compare_draws
 from compare.checks.tolerance import Sampling, Tolerance
-from compare.claims.adapters import Shapes
+from compare.claims.adapters import Shapes, is_reshaped
 from compare.claims.claim import Claim, claimed_names
 from compare.diagnosis.causes import Diagnosis
 from compare.diagnosis.of_draws import explain_draws
@@ -122,9 +122,7 @@ def judge_handed_in(
 def _require_shapes(wanted: Shapes, drawn: Shapes) -> None:
     """Flat draws may stand for an array, row by row. Two shapes with several axes must be the same."""
     for name, shape in wanted.items():
-        axes, drawn_axes = ([length for length in each if length != 1] for each in (shape, drawn[name]))
-        is_reshaped = min(len(axes), len(drawn_axes)) > 1 and axes != drawn_axes
-        if math.prod(shape) != math.prod(drawn[name]) or is_reshaped:
+        if math.prod(shape) != math.prod(drawn[name]) or is_reshaped(shape, drawn[name]):
             raise InputError(f'"{name}" has shape {shape}, but each of its draws has shape {drawn[name]}.')
 
 

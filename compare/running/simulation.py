@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from analytic.inputs import Array, InputError, finite, floats
 from compare.checks.tolerance import Tolerance
+from compare.claims.adapters import entry_names
 
 Parameters = Mapping[str, Any]
 """Values by variable, of whatever array type the user works in."""
@@ -84,7 +85,7 @@ class Simulator:
     def labels(self) -> list[str]:
         """A name for each column of a row."""
         shapes = {**self.shapes, **self.quantity_shapes}
-        return [f"{name}{list(index)}" if index else name for name in shapes for index in np.ndindex(shapes[name])]
+        return [label for name, shape in shapes.items() for label in entry_names(name, map(range, shape))]
 
     def draw(self, rng: np.random.Generator) -> tuple[Parameters, Data]:
         """Parameters from the prior, and data given them."""

@@ -25,7 +25,7 @@ from compare.studies.default_gp import tuned_gp, untuned_gp, with_fitting_box
 from compare.studies.default_linear import spread_basis, with_automatic_prior, with_relative_prior
 from compare.studies.expressions import parse
 from compare.studies.plain_data import from_data, type_name
-from compare.tables.columns import Columns, kind, missing, take
+from compare.tables.columns import Columns, has_every_value, kind, take
 from compare.tables.dataset import Dataset
 
 
@@ -145,7 +145,7 @@ def _new_inputs(data: Dataset, predict: Columns | None) -> Array:
     """The inputs of the held-out rows and of the rows to predict."""
     parts = [data.train.x[:0], *([data.test.x] if data.holdout else [])]
     if predict is not None:
-        is_complete = ~np.any([missing(predict[name]) for name in data.inputs], axis=0)
+        is_complete = has_every_value(predict[name] for name in data.inputs)
         if is_complete.any():
             parts.append(data.design.x(take(predict, is_complete)))
     return np.vstack(parts)

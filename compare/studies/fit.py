@@ -17,7 +17,7 @@ from compare.studies.folds import Fold, folds_of
 from compare.studies.goodness import LEVEL, Scores, faults_of, listed, marginal_scores
 from compare.studies.plain_data import to_data
 from compare.studies.study import Study
-from compare.tables.columns import missing, take
+from compare.tables.columns import has_every_value, take
 
 _LISTED_ROWS = 20
 _SHOWN_NUMBERS = 6
@@ -189,10 +189,10 @@ class Fit:
         """Which rows of ``study.predict`` have all that a prediction needs."""
         columns = self.study.predict or {}
         needed = [*self.data.inputs, *columns.keys() & {self.data.noise or ""}]
-        is_complete = ~np.any([missing(columns[name]) for name in needed], axis=0)
+        is_complete = has_every_value(columns[name] for name in needed)
         if not is_complete.any():
             raise InputError("No row to predict has all of its inputs.")
-        return np.asarray(is_complete)
+        return is_complete
 
     @cached_property
     def rows_to_predict(self) -> tuple[Array, Array | None] | None:

@@ -40,6 +40,11 @@ def missing(column: Column) -> NDArray[np.bool_]:
     return np.asarray(column == "" if kind(column) == "text" else np.isnan(column))
 
 
+def has_every_value(columns: Iterable[Column]) -> NDArray[np.bool_]:
+    """Which rows have no empty cell in any of these columns."""
+    return np.asarray(~np.any([missing(column) for column in columns], axis=0))
+
+
 def is_among(column: Array, values: Sequence[float]) -> NDArray[np.bool_]:
     """Which numbers are one of ``values``, in double precision or once rounded to single."""
     with np.errstate(over="ignore"):

@@ -9,7 +9,7 @@ import numpy as np
 
 from analytic import InputError
 from compare.tables.cells import Cells
-from compare.tables.columns import Column, Columns, kind, levels, missing, take
+from compare.tables.columns import Column, Columns, has_every_value, kind, levels, missing, take
 from compare.tables.dataset import Dataset
 from compare.tables.design import refuse_oversized
 from compare.tables.doubts import merge_case
@@ -81,7 +81,7 @@ def select(sheet: Sheet, roles: Roles, reading: Reading) -> tuple[Dataset, list[
     if roles.formula:  # It refers to the columns as it spells them.
         names |= dict(zip([target, *inputs], roles.named, strict=True))
     columns = {names[i]: typed[i] for i in (*inputs, target, noise) if i is not None}
-    is_complete = ~np.any([missing(column) for column in columns.values()], axis=0)
+    is_complete = has_every_value(columns.values())
     complete = np.flatnonzero(is_complete)
     if not complete.size:
         empty = [name for name, column in columns.items() if missing(column).all()]

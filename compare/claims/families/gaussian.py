@@ -35,12 +35,6 @@ class MultivariateNormal(Family):
         cov = np.kron(distribution.rowcov, distribution.colcov) if mean.ndim == 2 else distribution.cov
         return EllipticalLaw(Gaussian(mean=mean.ravel(), cov=cov), self.name, mean.shape)
 
-    @staticmethod
-    def from_natural(linear: Array, precision: Array) -> Gaussian:
-        """The Gaussian with log density linearᵀx − xᵀ precision x / 2. Raises ``LinAlgError`` if there is none."""
-        upper = linalg.cholesky(precision)
-        return Gaussian(mean=linalg.cho_solve((upper, False), linear), cov=InverseFactored(upper))
-
 
 class MultivariateT(Family):
     """``analytic.StudentT`` and ``stats.multivariate_t``."""

@@ -128,7 +128,7 @@ def add_distributions(
     some = function.take(index)
     new = some.plus_noise(noise_variance)
     for variable, claimed, reference in (("f", model.function(x), some), ("new y", model.predictive(x), new)):
-        labels = [inputs.labels(variable)[i] for i in index]
+        labels = np.take(inputs.labels(variable), index).tolist()
         gaps += distribution_gaps(claimed, reference, labels, comparison.rng)
     if np.linalg.cond(claimed.spread.matrix) < _WORST_CONDITION:
         factor = np.linalg.cholesky(claimed.spread.matrix)
