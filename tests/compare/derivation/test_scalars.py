@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 import compare
-from compare.claims.families import table
 
 EXPONENTS, ORIGINS = st.floats(-8, 8), st.sampled_from([0.0, 17.0, -3e3, 1e6])
 
@@ -92,7 +91,6 @@ def test_a_family_is_added_from_outside_in_one_place():
         return 6 * np.log(odds) - 20 * np.log1p(odds)
 
     assert compare.derive(log_joint).posterior is None
-    built_in = list(table.FAMILIES)
     compare.add_family(
         compare.ScalarFamily(
             name="BetaPrime",
@@ -101,13 +99,8 @@ def test_a_family_is_added_from_outside_in_one_place():
             from_natural=lambda log, log1p: {"a": log + 1, "b": -log - log1p - 1},
         )
     )
-    try:
-        found = compare.derive(log_joint)
-        assert "BetaPrime(a=7, b=13" in str(found)
-        assert found.log_evidence == pytest.approx(special.betaln(7, 13))
-        assert compare.derive(lambda odds: only_where(odds < 1, log_joint(odds))).families == {
-            "odds": "TruncatedBetaPrime"
-        }
-        assert compare.check_posterior(stats.betaprime(7, 13), log_joint).scope.claim == ["odds ~ BetaPrime(a=7, b=13)"]
-    finally:
-        table.FAMILIES[:] = built_in
+    found = compare.derive(log_joint)
+    assert "BetaPrime(a=7, b=13" in str(found)
+    assert found.log_evidence == pytest.approx(special.betaln(7, 13))
+    assert compare.derive(lambda odds: only_where(odds < 1, log_joint(odds))).families == {"odds": "TruncatedBetaPrime"}
+    assert compare.check_posterior(stats.betaprime(7, 13), log_joint).scope.claim == ["odds ~ BetaPrime(a=7, b=13)"]
