@@ -20,6 +20,9 @@ Array = NDArray[np.float64]
 Graph: TypeAlias = pt.TensorVariable
 """A symbolic array."""
 
+POINT_ERRORS = ArithmeticError, AssertionError, IndexError, ValueError
+"""What a graph raises at a point where it has no value."""
+
 _INTERPRETED = Mode(linker="py", optimizer="merge")
 _BATCH_VALUES = 300_000  # Points times data in one call, so that intermediate arrays stay small.
 
@@ -127,7 +130,7 @@ class Batched:
     def _point(self, arguments: list[Array]) -> list[Array]:
         try:
             return [stack[0] for stack in self._one_by_one([arguments])]
-        except (ArithmeticError, AssertionError, IndexError, ValueError) as error:
+        except POINT_ERRORS as error:
             if self._on_error is None:
                 raise
             return [np.array(self._on_error(error))] * len(self._outputs)

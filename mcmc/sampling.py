@@ -2,9 +2,10 @@
 
 import inspect
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,13 +15,19 @@ import pytensor
 from nutpie.sample import CompiledModel
 from pytensor.compile import SharedVariable
 
-from mcmc.graphs import Array, quietly
+from mcmc.callback import Callback, TooManySteps
+from mcmc.graphs import Array, interpreting, quietly
 
 SamplerName = Literal["nutpie", "pymc"]
 
 Trace: TypeAlias = Any
 """ArviZ data, whose class differs between the generations."""
 
+Start: TypeAlias = Callable[[int], Array]
+"""From a seed to a chain's first point, as one unconstrained vector."""
+
+_FEWEST_STEPS_A_DRAW = 7
+"""What a well-adapted run in a few dimensions takes, with its pilot."""
 _LOW_RANK: dict[str, object] = (
     {"adaptation": "low_rank"}
     if "adaptation" in inspect.signature(nutpie.sample).parameters
@@ -92,15 +99,11 @@ class Sampler:
         *,
         start: Mapping[str, Array] | None = None,
     ) -> None:
-        self._model, self._compiled = model, None
+        self._model, self._name = model, name
         self._names = [*(variable.name for variable in model.free_RVs), *deterministics]
         self._start = {name: pytensor.shared(value) for name, value in (start or {}).items()}
-        if name == "nutpie":
-            # nutpie names its own mode for the log density. The default serves starting points, used once a chain.
-            with quietly(), pytensor.config.change_flags(mode="FAST_COMPILE"):
-                self._compiled = nutpie.compile_pymc_model(
-                    model, freeze_model=False, var_names=self._names, initial_points=self._start
-                )
+        self._too_long: object = object()
+        """The data of the last call that outgrew the callback. Further runs on them do not try it."""
 
     def __call__(
         self, run: Run, data: Mapping[str, Array] | None = None, start: Mapping[str, Array] | None = None
@@ -110,36 +113,56 @@ class Sampler:
             self._start[name].set_value(value)
         shared = changeable(self._model)
         for name, value in (data or {}).items():
-            shared[name].set_value(value)  # Starting points are worked out from these, by either sampler.
+            shared[name].set_value(value)
         with quietly():
-            trace = self._by_pymc(run) if self._compiled is None else self._by_nutpie(self._compiled, run, data or {})
-        values = {name: np.asarray(trace.posterior[name].values, dtype=np.float64) for name in self._names}
-        return Sample(values, np.asarray(trace.sample_stats["diverging"].values))
+            if self._name == "pymc":
+                return self._sample_of(self._by_pymc(run))
+            if data is not self._too_long:
+                try:
+                    return self._by_callback(run)
+                except TooManySteps:
+                    self._too_long = data
+            return self._sample_of(self._by_wrappers(run))
 
-    def _by_nutpie(self, compiled: CompiledModel, run: Run, data: Mapping[str, Array]) -> Trace:
-        for name, value in data.items():
+    def _sample_of(self, trace: Trace) -> Sample:
+        values = {name: np.asarray(trace.posterior[name].values, dtype=np.float64) for name in self._names}
+        return Sample(values, _diverging(trace))
+
+    @cached_property
+    def _callback(self) -> Callback:
+        return Callback(self._model, self._names, self._start)
+
+    def _by_callback(self, run: Run) -> Sample:
+        is_double = all(variable.dtype == "float64" for variable in self._model.value_vars)
+        steps = self._callback.steps_worth_taking() if is_double else 0
+        if steps < _FEWEST_STEPS_A_DRAW * run.chains * (run.tune + run.draws):
+            raise TooManySteps
+        density = self._callback.for_nutpie(steps)
+        try:
+            trace = _after_a_pilot(density.compiled, density.start, run, cores=1)
+        except RuntimeError:  # How nutpie reports any exception in a callback.
+            if density.steps_left < 0:
+                raise TooManySteps from None
+            raise
+        finally:
+            density.steps_left = 0  # A chain that outlives a failed run must not share the function with the next.
+        return Sample(self._callback.constrained(trace.posterior["vector"].values), _diverging(trace))
+
+    @cached_property
+    def _wrapped(self) -> CompiledModel:
+        # nutpie names its own mode for the log density. The default serves starting points, used once a chain.
+        with interpreting():
+            return nutpie.compile_pymc_model(
+                self._model, freeze_model=False, var_names=self._names, initial_points=self._start
+            )
+
+    def _by_wrappers(self, run: Run) -> Trace:
+        compiled = self._wrapped
+        for name, variable in changeable(self._model).items():
             with suppress(KeyError):  # The log density does not use it.
-                compiled = compiled.with_data(**{name: value})
-        # Low-rank adaptation can crash on a chain that starts far out in a narrow direction, so a pilot goes first.
-        pilot = _run_nutpie(
-            compiled,
-            chains=2 * run.chains,
-            draws=_PILOT_DRAWS,
-            tune=_PILOT_TUNE,
-            maxdepth=_PILOT_DEPTH,
-            seed=run.seed_for(0),
-            store_unconstrained=True,
-        ).sample_stats
-        ends = np.asarray(pilot["unconstrained_draw"].values[:, -1], dtype=np.float64)
-        needs_long_steps = pilot["n_steps"].values.mean() > 2 ** (_PILOT_DEPTH - 1)
-        return _run_nutpie(
-            replace(compiled, initial_point_func=lambda seed: ends[seed % len(ends)].copy()),
-            chains=run.chains,
-            draws=run.draws,
-            tune=run.tune,
-            target_accept=run.target_accept,
-            seed=run.seed,
-            **(_LOW_RANK if compiled.n_dim <= _ALWAYS_LOW_RANK or needs_long_steps else {}),
+                compiled = compiled.with_data(**{name: variable.get_value(borrow=True)})
+        return _after_a_pilot(
+            lambda start, _: replace(compiled, initial_point_func=start), compiled.initial_point_func, run
         )
 
     def _by_pymc(self, run: Run) -> Trace:
@@ -168,6 +191,41 @@ class Sampler:
         if (trace.posterior.sizes["chain"], trace.posterior.sizes["draw"]) != (run.chains, run.draws):
             raise KeyboardInterrupt  # PyMC swallows Ctrl-C and returns the draws so far.
         return trace
+
+
+def _diverging(trace: Trace) -> Array:
+    return np.asarray(trace.sample_stats["diverging"].values)
+
+
+def _after_a_pilot(
+    compiled: Callable[[Start, int], CompiledModel], start: Start, run: Run, cores: int | None = None
+) -> Trace:
+    """Low-rank adaptation can crash on a chain that starts far out in a narrow direction, so a pilot goes first.
+
+    ``compiled`` takes the starting points and the length of a chain with its warm-up.
+    """
+    pilot = _run_nutpie(
+        compiled(start, _PILOT_TUNE + _PILOT_DRAWS),
+        chains=2 * run.chains,
+        draws=_PILOT_DRAWS,
+        tune=_PILOT_TUNE,
+        maxdepth=_PILOT_DEPTH,
+        seed=run.seed_for(0),
+        store_unconstrained=True,
+        cores=cores,
+    ).sample_stats
+    ends = np.asarray(pilot["unconstrained_draw"].values[:, -1], dtype=np.float64)
+    needs_long_steps = pilot["n_steps"].values.mean() > 2 ** (_PILOT_DEPTH - 1)
+    return _run_nutpie(
+        compiled(lambda seed: ends[seed % len(ends)].copy(), run.tune + run.draws),
+        chains=run.chains,
+        draws=run.draws,
+        tune=run.tune,
+        target_accept=run.target_accept,
+        seed=run.seed,
+        cores=cores,
+        **(_LOW_RANK if ends.shape[1] <= _ALWAYS_LOW_RANK or needs_long_steps else {}),
+    )
 
 
 def _run_nutpie(compiled: CompiledModel, **settings: object) -> Trace:

@@ -119,8 +119,7 @@ def check_posterior(
     else:
         from mcmc.sampling import Sampler
 
-        with comparison.timed("Compiling"):
-            nuts = Sampler(density.pymc_model, sampler, [name for name in names if name in density.deterministics])
+        nuts = Sampler(density.pymc_model, sampler, [name for name in names if name in density.deterministics])
         add_sampled(comparison, {"Draws": judged}, nuts, proven=[] if untested else ["Draws"])
     for check in checks:
         comparison.add(check(parsed, density, comparison.results[0].values if comparison.results else None))
