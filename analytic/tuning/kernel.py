@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from analytic.inputs import Array, InputError, data
 from analytic.scales import occupied_extent, squared_distances
 from analytic.solvers.solution import singular
+from analytic.threads import scipy_threads_only
 from analytic.tuning.climbing import Climber, LogPrior, Scored
 from analytic.tuning.coordinates import GP, Coordinates
 from analytic.tuning.likelihoods import Likelihood
@@ -24,6 +25,7 @@ _NEIGHBOURHOODS = 4
 _RIVAL, _RIVAL_PER_ROW = 10.0, 0.03  # Nats by which a start may trail on all the rows, and still be climbed.
 
 
+@scipy_threads_only()
 def tune_kernel(
     model: GP,
     x: ArrayLike,
