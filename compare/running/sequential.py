@@ -1,6 +1,7 @@
 """Drawing until the question is settled, where the product runs the sampler itself."""
 
 import logging
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
@@ -22,6 +23,8 @@ NUTS_METHOD = (
 )
 _CHAINS = 4
 _CHAIN_LENGTH = 4000
+_MANY_COMPONENTS = 100
+"""More are seldom all bounded by chains of the usual length, and a second warm-up would cost more than the draws."""
 _FALSE_ALARM_A_LOOK = 0.005
 """A false "disagree" needs two of these in a row."""
 _FALSE_PASS = 0.008
@@ -62,7 +65,9 @@ def settle(
     """
     from mcmc.sampling import Run, Sample
 
-    length, runs = min(_CHAIN_LENGTH, sampling.max_draws // _CHAINS), list[Run]()
+    components = max(sum(map(math.prod, claim.shapes.values())) for claim in claims.values())
+    length = min(_CHAIN_LENGTH * (2 if components > _MANY_COMPONENTS else 1), sampling.max_draws // _CHAINS)
+    runs = list[Run]()
     looks = int(np.log2(sampling.max_draws / (_CHAINS * length))) + 1
     rules = Rules(
         tolerance=sampling.tolerance, false_alarm=_FALSE_ALARM_A_LOOK / len(claims), false_pass=_FALSE_PASS / looks
