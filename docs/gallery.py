@@ -36,9 +36,10 @@ FROM_THE_COURSE = {
 OPENING = """\
 # Gallery
 
-This page shows the verdict and the first figure of each bundled study, of three planted mistakes, and some figures from
-the course. `conjugacy report NAME` writes a study's whole report, and [Reading a report](../docs/reports.md)
-explains its parts. `make gallery` regenerates this page.
+This page shows what reports look like before you run one. It gives the verdict and the first figure of each bundled
+study (a model with its data) and of three planted mistakes (derivations and samplers that are wrong on purpose), and
+then some figures from the course. `conjugacy report NAME` writes the whole report, and
+[Reading a report](../docs/reports.md) explains its parts. `make gallery` regenerates this page.
 
 | Study | What it is | Verdict |
 |---|---|---|"""

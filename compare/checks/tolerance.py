@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from analytic.inputs import InputError, positive, whole
+from analytic.setups import require
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,14 @@ class Tolerance:
 
     def __str__(self) -> str:
         return f"{self.mean:g} sd and {self.sd:.0%}"
+
+
+def chosen(tolerance: Tolerance | None, default: Tolerance) -> Tolerance:
+    """A user's tolerance, or ``default`` for ``None``. Anything else raises ``InputError``."""
+    if tolerance is None:
+        return default
+    require(tolerance, Tolerance, "tolerance", "compare.Tolerance(mean=0.1, sd=0.05)")
+    return tolerance
 
 
 SAMPLED_HERE = Tolerance(0.1, 0.05)

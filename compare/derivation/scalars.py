@@ -20,7 +20,7 @@ from compare.derivation.bounds import Bounds
 from compare.derivation.confirming import Derived, confirm_law
 from compare.derivation.peaks import Axes, Peaks, find_peaks
 from compare.derivation.regression import MARGIN, Rounding, regress, require_resolved
-from compare.derivation.slices import NotDerived, Slice
+from compare.derivation.slices import FARTHEST, NotDerived, Reason, Slice
 
 _FEW_ENTRIES = 40  # Each of more than this many gets fewer points of its own, and shares the rest.
 _PROBED_BEYOND = 3  # How many entries are tried past their bounds, where a support in two pieces would show.
@@ -108,6 +108,8 @@ def derive_scalars(
 
 def _tabulate(part: Slice, peaks: Peaks, bounds: Bounds, here: float, rng: Generator) -> _Table:
     axes, centre = peaks.axes, part.point
+    if (np.abs(centre) >= FARTHEST).any():
+        raise NotDerived(Reason.UNBOUNDED)
     values = peaks.spread(8, 12, rng) if part.size <= _FEW_ENTRIES else peaks.spread(3, 3, rng)
     heights = part.entrywise(values) - here
 

@@ -27,6 +27,7 @@ class Reason(StrEnum):
 
     NO_FAMILY = "no known family"
     ROUNDING = "no family could be confirmed, because rounding hides the density's shape"
+    UNBOUNDED = "no family, because the density grows without end; a function must return -inf off its support"
     TOO_LARGE = "no family was found, because it is past the limits on size"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from inspect import signature
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from compare.checks.distances import Distances
 from compare.checks.outcome import Status
 from compare.checks.ranks import Ranks, check_dependence, check_given_data, check_uniform
 from compare.checks.summaries import stacked
-from compare.checks.tolerance import Sampling, Tolerance
+from compare.checks.tolerance import Sampling, Tolerance, chosen
 from compare.claims.adapters import parameters
 from compare.densities.function import source_of
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
@@ -95,7 +96,7 @@ def check_calibration(
     agree
     """
     comparison, count = Comparison(Sampling(seed=seed)), whole(replications, "replications", 1)
-    takes_rng = callable(infer) and len(parameters(infer)) > 1
+    tolerance, takes_rng = chosen(tolerance, TOLERANCE), _takes_rng(infer)
     require_arguments(infer, "infer", ["data", "rng"] if takes_rng else ["data"])
     simulator = Simulator.inspected(simulate, log_likelihood, quantities)
     distances = Distances({n: simulator.columns[n] for n in simulator.shapes}, simulator.labels[: simulator.size])
@@ -156,6 +157,11 @@ def _too_few_effective(done: Sequence[Replication], labels: Sequence[str]) -> st
         f"A fit has only about {effective:.0f} effective draws of {slowest}, so even a right sampler would look too "
         f"narrow. {_run_longer(done[0].length, effective)}"
     )
+
+
+def _takes_rng(infer: Callable[..., object]) -> bool:
+    """Whether its second argument is required or is called rng. Any other with a default is the user's setting."""
+    return callable(infer) and (len(parameters(infer)) > 1 or list(signature(infer).parameters)[1:2] == ["rng"])
 
 
 def _judge(

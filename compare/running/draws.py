@@ -7,7 +7,7 @@ from functools import partial
 
 from analytic.inputs import Array, InputError
 from compare.checks.draws import HANDED_IN, DrawsResult, compare_draws
-from compare.checks.tolerance import Sampling, Tolerance
+from compare.checks.tolerance import Sampling, Tolerance, chosen
 from compare.claims.adapters import Shapes, is_reshaped
 from compare.claims.claim import Claim, claimed_names
 from compare.diagnosis.causes import Diagnosis
@@ -108,15 +108,16 @@ def judge_handed_in(
     proven: bool = False,
     *,
     blames_sampler: bool = False,
+    name: str = "Draws",
 ) -> None:
-    """One look at a user's draws. ``proven`` says that algebra has covered the claim."""
+    """One look at a user's draws, as the check ``name``. ``proven`` says that algebra has covered the claim."""
     _require_shapes(claim.shapes, draws.shapes(claim.parts))
     claim.integers |= draws.integers & claim.shapes.keys()
-    rules = replace(HANDED_IN, tolerance=tolerance or HANDED_IN.tolerance)
+    rules = replace(HANDED_IN, tolerance=chosen(tolerance, HANDED_IN.tolerance))
     with comparison.timed("Judging draws"):
-        values = {name: draws.values[name] for name in claim.shapes}
-        result = compare_draws("Draws", claim, values, rules, diverging=draws.diverging, seed=comparison.sampling.seed)
-    add_draws(comparison, [result], draws.diverging, proven=["Draws"] * proven, blames_sampler=blames_sampler)
+        values = {variable: draws.values[variable] for variable in claim.shapes}
+        result = compare_draws(name, claim, values, rules, diverging=draws.diverging, seed=comparison.sampling.seed)
+    add_draws(comparison, [result], draws.diverging, proven=[name] * proven, blames_sampler=blames_sampler)
 
 
 def _require_shapes(wanted: Shapes, drawn: Shapes) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from analytic.inputs import InputError, finite, refuse_unknown
 from compare.checks.outcome import Outcome, Status
 from compare.checks.protocol import Check
-from compare.checks.tolerance import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance
+from compare.checks.tolerance import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance, chosen
 from compare.claims.claim import Claim, Marginals, claimed_names
 from compare.claims.laws import Space
 from compare.densities.adapters import ModelLike, as_log_density
@@ -95,7 +95,7 @@ def check_posterior(
     >>> print(check_posterior({"p": stats.beta(7, 12)}, log_joint).verdict)
     disagree
     """
-    sampling = Sampling(seed=seed, sampler=sampler, max_draws=max_draws, tolerance=tolerance or SAMPLED_HERE)
+    sampling = Sampling(seed=seed, sampler=sampler, max_draws=max_draws, tolerance=chosen(tolerance, SAMPLED_HERE))
     evidence = None if log_evidence is None else float(finite(log_evidence, "log_evidence"))
     density = as_log_density(model, start, claim)
     parsed = _parsed(claim, density)

@@ -11,7 +11,7 @@ from analytic import Belief, HyperpriorModel, ImproperError, InputError, Model, 
 from analytic.inputs import Array, whole
 from analytic.models.observations import Observations
 from analytic.pairs import Pair
-from compare.checks.tolerance import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance
+from compare.checks.tolerance import MAX_DRAWS, SAMPLED_HERE, SamplerName, Sampling, Tolerance, chosen
 from compare.document.blocks import Findings
 from compare.report.compared import Compared
 from compare.report.report import Report
@@ -86,7 +86,7 @@ def run(
     >>> print(run(line, [0, 1, 2, 3], [0.1, 0.9, 2.2, 2.8], at=[4]).verdict)
     agree
     """
-    sampling = Sampling(seed=seed, sampler=sampler, max_draws=max_draws, tolerance=tolerance)
+    sampling = Sampling(seed=seed, sampler=sampler, max_draws=max_draws, tolerance=chosen(tolerance, SAMPLED_HERE))
     study = _study(model, x, y, at, noise_sd, sampling)
     return run_study(replace(study, title=title or study.title))
 

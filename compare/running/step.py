@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 
 from analytic.inputs import InputError, whole
-from compare.checks.tolerance import Sampling, Tolerance
+from compare.checks.tolerance import Sampling, Tolerance, chosen
 from compare.densities.function import source_of
 from compare.document.blocks import Findings
 from compare.report.report import Report
@@ -78,7 +78,7 @@ def check_step(
     >>> print(check_step(simulate, step).verdict)
     agree
     """
-    comparison = Comparison(Sampling(seed=seed))
+    comparison, tolerance = Comparison(Sampling(seed=seed)), chosen(tolerance, TOLERANCE)
     require_arguments(step, "step", ["parameters", "data", "rng"])
     simulator = Simulator.inspected(simulate, log_likelihood, quantities)
     if len(simulator.labels) > MAX_COMPONENTS:

@@ -140,7 +140,7 @@ class StepExperiment:
             is_within = mean < tolerance.mean and sd < tolerance.sd and self._drift.simulations >= _FEWEST_TO_AGREE
             p_value = min(1.0, 2 * tests * float(special.ndtr(-strongest.tests.largest_z)))
             wanted, length = self._next_look(is_within, suspect=strongest if p_value < _SUSPICIOUS else None)
-            if not wanted:
+            if not wanted or not self._has_moved.any():
                 return self._without_failure(is_within, p_value, tolerance), Diagnosis()
             if length > self._length:
                 self._start_over(length)

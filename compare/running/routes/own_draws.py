@@ -19,7 +19,8 @@ def compare_own_draws(comparison: Comparison, fit: Fit) -> None:
         If the draws lack one of the model's parameters, or hold nothing that can be judged.
     """
     posterior, draws = fit.posterior, as_draws(fit.study.draws, None)
-    offered = dict(posterior.parameters if fit.is_pair else posterior.marginals)
+    is_chain = posterior.kind != "hyperprior"
+    offered = dict(posterior.parameters if is_chain else posterior.marginals)
     if "variance" in offered and "variance" not in draws.values and "noise_sd" in draws.values:
         draws.values["variance"] = np.square(draws.values["noise_sd"])
     if not fit.is_pair and "f" in draws.values:
@@ -33,8 +34,16 @@ def compare_own_draws(comparison: Comparison, fit: Fit) -> None:
             f"The draws lack {' and '.join(wanted)}. They hold {', '.join(list(draws.values)[:20])}. "
             f"Say which is which, as in {options}."
         )
-    claim = Claim(held if fit.is_pair else Marginals(held), draws.shapes(held), {"w": fit.weight_names})
-    comparison.scope.claim = claim.describe()
+    whole = Claim(Marginals(held), draws.shapes(held), {"w": fit.weight_names})
+    parameters = [name for name in held if name != "f"]
+    claims = [whole]
+    if is_chain and parameters:
+        claims = [whole.about(parameters, dict), *([whole.about(["f"])] if "f" in held else [])]
+    comparison.scope.claim = [line for claim in claims for line in claim.describe()]
     comparison.scope.compared = f"Your draws of {' and '.join(held)} were held against the exact posterior."
     comparison.scope.limits.append("PyMC did not run, so the exact side met no check but these draws.")
-    judge_handed_in(comparison, claim, draws, None, blames_sampler=True)
+    if len(claims) > 1 or not claims[0].states_dependence:
+        apart = "f and the parameters" if is_chain else " and ".join(held)
+        comparison.scope.limits.append(f"The draws of {apart} were judged apart, so their dependence was not tested.")
+    for claim, name in zip(claims, ["Draws", "Draws of f"], strict=False):
+        judge_handed_in(comparison, claim, draws, None, blames_sampler=True, name=name)

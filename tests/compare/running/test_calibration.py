@@ -34,6 +34,17 @@ def test_the_exact_posterior_is_calibrated(tmp_path):
     assert "<img" in report.save(tmp_path).read_text()
 
 
+def test_an_optional_rng_is_given_the_seeded_generator():
+    given = []
+
+    def infer(y, rng=None):
+        given.append(rng)
+        return INFER(y)
+
+    check(infer, replications=3)
+    assert [type(rng) for rng in given] == [np.random.Generator] * 3
+
+
 def test_draws_serve_as_well_as_a_distribution():
     assert check(lambda y, rng: {"mu": rng.normal(y.sum() / 5, 5**-0.5, (2, 50))})
 

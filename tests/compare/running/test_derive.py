@@ -85,3 +85,7 @@ def test_it_shows_itself_with_names_as_text():
     assert "Beta(a=7, b=13)" in str(found)
     assert "&lt;p&gt;" in found._repr_html_()
     assert f"{found.log_evidence:.6f}" in found._repr_html_()
+
+
+def test_a_function_that_forgets_its_bound_is_told_so():
+    assert "-inf off its support" in " ".join(str(compare.derive(lambda rate: -3 * rate)).split())

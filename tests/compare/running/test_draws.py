@@ -12,7 +12,10 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 
 import compare
-from analytic import Gaussian, InputError, StudentT
+from analytic import Gaussian, InputError, StudentT, UnknownNoiseModel, bases
+from compare.running.run import run_study
+from compare.studies.study import Study
+from compare.tables.dataset import Dataset
 
 STANDARD = Gaussian(mean=0.0, sd=1.0)
 COV = np.array([[1.0, 0.9], [0.9, 1.0]])
@@ -259,3 +262,24 @@ def test_a_chain_is_named_only_if_it_alone_leaves_the_support(straying, chain, r
     draws = rng.random((4, 100))
     draws[straying] += 5
     assert compare.check_draws(stats.uniform(), draws).checks[0].culprit.chain == chain
+
+
+@pytest.mark.parametrize(("is_shuffled", "verdict"), [(False, "agree"), (True, "disagree")])
+def test_the_noise_is_judged_jointly_with_the_weights(is_shuffled, verdict, tmp_path, rng):
+    """With few rows the weights spread widely when the noise is large. Shuffling it keeps every marginal."""
+    x = np.column_stack([np.ones(12), rng.normal(size=12)])
+    y = x @ [1, 2] + rng.normal(size=12)
+    best, (squares,), *_ = np.linalg.lstsq(x, y)
+    sigma = np.sqrt(squares / rng.chisquare(10, (4, 2000)))
+    w = best + sigma[..., None] * rng.multivariate_normal([0, 0], np.linalg.inv(x.T @ x), (4, 2000))
+    draws = {"w": w, "noise_sd": rng.permuted(sigma, axis=1) if is_shuffled else sigma, "f": w @ x.T}
+    model, data = UnknownNoiseModel.flat(basis=bases.Identity()), Dataset.from_python(x[:, 1], y, None)
+    report = run_study(Study(title="Own draws", model=model, data=data, draws=draws))
+    assert report.verdict == verdict
+    assert [check.name for check in report.checks] == ["Draws", "Draws of f"]
+    assert any("judged apart" in limit for limit in report.scope.limits)
+
+
+def test_a_tolerance_of_the_wrong_kind_is_refused(rng):
+    with pytest.raises(InputError, match=r"compare\.Tolerance"):
+        compare.check_draws(stats.norm(), {"x": rng.normal(size=(4, 100))}, tolerance=(0.1, 0.1))

@@ -118,6 +118,12 @@ def test_a_variable_that_never_moves_is_inconclusive(step):
     assert "b in" in report.headline
 
 
+def test_a_step_that_moves_nothing_is_given_up_early():
+    report = compare.check_step(simulate, lambda p, y, rng: p, tolerance=None)
+    assert report.verdict == "inconclusive"
+    assert report.record["step"]["sweeps"] < 50_000
+
+
 @pytest.mark.parametrize(("sd", "verdict"), [(0.5, "agree"), (0.25, "disagree")])
 def test_a_step_may_work_in_place(sd, verdict):
     def vector(rng):
