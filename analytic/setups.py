@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -28,8 +29,7 @@ class Setup:
 
     def arguments(self) -> dict[str, Argument]:
         """The constructor arguments that rebuild this setup, less those that are ``None``."""
-        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.init}
-        return {name: value for name, value in given.items() if value is not None}
+        return {name: value for name in _argument_names(type(self)) if (value := getattr(self, name)) is not None}
 
     def replace(self, **changes: object) -> Self:
         """A copy with some arguments changed.
@@ -110,6 +110,11 @@ class Setup:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+@cache
+def _argument_names(kind: type[Setup]) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind) if field.init)
 
 
 def _children(value: object) -> dict[str, Argument]:

@@ -157,9 +157,12 @@ class Matern52(Radial):
     smoothness = 2.5
 
     def _correlation(self, r2: Array) -> Array:
-        t = np.sqrt(5 * r2)
-        factor = 5 / 3 * r2 + t + 1
-        factor *= np.exp(np.negative(t, out=t), out=t)
+        # In place, since fresh memory for each term costs as much as the arithmetic.
+        exponent, factor = np.sqrt(r2), 5 / 3 * r2
+        exponent *= -math.sqrt(5)
+        factor -= exponent
+        factor += 1
+        factor *= np.exp(exponent, out=exponent)
         return factor
 
     def _steepness(self, r2: Array) -> Array:

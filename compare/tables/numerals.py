@@ -22,7 +22,8 @@ def by_decimal_mark(text: pa.Array) -> dict[str, Array]:
     # Normalising turns full-width digits into plain ones, but would do the same to the 3 of 10³.
     text = pc.if_else(pc.match_substring_regex(text, _RAISED_OR_LOWERED), None, pc.utf8_normalize(text, "NFKC"))
     for pattern, plain in _PLAINER:
-        text = pc.replace_substring_regex(text, pattern, plain)
+        if pc.any(pc.match_substring_regex(text, pattern)).as_py():  # Looking is far quicker than replacing.
+            text = pc.replace_substring_regex(text, pattern, plain)
     return {"point": _parse(text, ".", ","), "comma": _parse(text, ",", ".")}
 
 
