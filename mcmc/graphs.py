@@ -1,5 +1,6 @@
 """Evaluating PyTensor graphs a few times, when compiling them would cost far more than running them."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -24,13 +25,14 @@ POINT_ERRORS = ArithmeticError, AssertionError, IndexError, ValueError
 """What a graph raises at a point where it has no value."""
 
 _INTERPRETED = Mode(linker="py", optimizer="merge")
+_ONE_THREAD = threading.RLock()  # PyTensor's settings belong to the process, and compiled models are shared.
 _BATCH_VALUES = 300_000  # Points times data in one call, so that intermediate arrays stay small.
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """No C compiler, and no warnings from the libraries: what matters in them is judged by the checks."""
-    with pytensor.config.change_flags(cxx=""), warnings.catch_warnings(), np.errstate(all="ignore"):
+    """One thread at a time, no C compiler, and no warnings: what matters in them is judged by the checks."""
+    with _ONE_THREAD, pytensor.config.change_flags(cxx=""), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         yield
 

@@ -109,12 +109,12 @@ class Sampler:
         self, run: Run, data: Mapping[str, Array] | None = None, start: Mapping[str, Array] | None = None
     ) -> Sample:
         """Sample from ``start``, with ``data`` in place of what is ``changeable`` in the model."""
-        for name, value in (start or {}).items():
-            self._start[name].set_value(value)
-        shared = changeable(self._model)
-        for name, value in (data or {}).items():
-            shared[name].set_value(value)
-        with quietly():
+        with quietly():  # This also keeps other threads from changing the data.
+            for name, value in (start or {}).items():
+                self._start[name].set_value(value)
+            shared = changeable(self._model)
+            for name, value in (data or {}).items():
+                shared[name].set_value(value)
             if self._name == "pymc":
                 return self._sample_of(self._by_pymc(run))
             if data is not self._too_long:

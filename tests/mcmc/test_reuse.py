@@ -1,6 +1,9 @@
 """Compiled code is shared between models that differ only in their data, and between no others."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import pytensor
 import pytest
 
 import compare
@@ -42,3 +45,14 @@ def test_draws_do_not_depend_on_what_was_sampled_before():
     first = compare.sample(LINE, X, Y, draws=20, seed=3)
     compare.sample(LINE.replace(prior_mean=50.0, noise_sd=3.0), X[:4], 9 * Y[:4], draws=20)
     np.testing.assert_array_equal(compare.sample(LINE, X, Y, draws=20, seed=3)["y_new"], first["y_new"])
+
+
+def test_threads_that_share_compiled_code_keep_their_own_data():
+    def weights(shift):
+        return compare.sample(LINE, X, Y + shift, draws=300, chains=1)["w"]
+
+    alone = [weights(shift) for shift in range(4)]
+    compiler = pytensor.config.cxx
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(weights, range(4))), alone)
+    assert pytensor.config.cxx == compiler
