@@ -26,7 +26,7 @@ Trace: TypeAlias = Any
 Start: TypeAlias = Callable[[int], Array]
 """From a seed to a chain's first point, as one unconstrained vector."""
 
-_FEWEST_STEPS_A_DRAW = 7
+_USUAL_STEPS_A_DRAW = 7
 """What a well-adapted run in a few dimensions takes, with its pilot."""
 _LOW_RANK: dict[str, object] = (
     {"adaptation": "low_rank"}
@@ -135,17 +135,19 @@ class Sampler:
     def _by_callback(self, run: Run) -> Sample:
         is_double = all(variable.dtype == "float64" for variable in self._model.value_vars)
         steps = self._callback.steps_worth_taking() if is_double else 0
-        if steps < _FEWEST_STEPS_A_DRAW * run.chains * (run.tune + run.draws):
+        if steps < _USUAL_STEPS_A_DRAW * run.chains * (run.tune + run.draws):
             raise TooManySteps
         density = self._callback.for_nutpie(steps)
         try:
             trace = _after_a_pilot(density.compiled, density.start, run, cores=1)
         except RuntimeError:  # How nutpie reports any exception in a callback.
-            if density.steps_left < 0:
-                raise TooManySteps from None
-            raise
+            if density.steps_left >= 0:
+                raise
         finally:
-            density.steps_left = 0  # A chain that outlives a failed run must not share the function with the next.
+            # A chain that outlives a failed run must not share the function with the next run.
+            steps_left, density.steps_left = density.steps_left, 0
+        if steps_left < 0:
+            raise TooManySteps
         return Sample(self._callback.constrained(trace.posterior["vector"].values), _diverging(trace))
 
     @cached_property

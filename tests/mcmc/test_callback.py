@@ -44,7 +44,7 @@ def test_a_run_that_outgrows_its_steps_starts_again_with_the_wrappers(monkeypatc
 
     monkeypatch.setattr(callback.Metered, "_evaluate", watched)
     monkeypatch.setattr(callback.Callback, "steps_worth_taking", lambda _: 3000)
-    monkeypatch.setattr("mcmc.sampling._FEWEST_STEPS_A_DRAW", 1)
+    monkeypatch.setattr("mcmc.sampling._USUAL_STEPS_A_DRAW", 1)
     nuts, data = sampler(np.array([40])), {"seen": COUNTS}
     assert_is_the_posterior(nuts(RUN, data).values)
     assert any(stopped)
