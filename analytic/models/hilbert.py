@@ -17,6 +17,10 @@ from analytic.solvers.summaries import Summary, summarize
 MAX_FEATURES = 10_000
 WALL_DISTANCE = 2.5
 """Lengthscales between an input and a wall, at which the wall changes the kernel by under 1% of its variance."""
+LEAST_MARGIN = 2.0
+"""A default box is at least this many times as wide as the inputs."""
+_WAVES_A_LENGTHSCALE = 3.5  # Waves needed for each lengthscale in the half-width, to keep the kernel's detail.
+_WAVES_ON_INPUTS = 5  # Half-cycles of the fastest wave across the inputs, in case the lengthscale is yet to be tuned.
 _LEAST_DENSITY = 1e-200  # Keeps a share of a spectrum that has underflowed from being 0/0.
 
 
@@ -71,20 +75,27 @@ class HilbertGP(ApproximateGP):
         self._settle("half_width", positive, max_ndim=1)
 
     @classmethod
-    def around(cls, x: ArrayLike, *, margin: float = 2.0, **arguments: Any) -> Self:
-        """The approximation on a box ``margin`` times as wide as the inputs ``x``.
+    def around(cls, x: ArrayLike, *, margin: float | None = None, **arguments: Any) -> Self:
+        """The approximation on a box around the inputs ``x``.
 
         Parameters
         ----------
         x
             Every input at which the model will be used.
         margin
-            The box's width over theirs.
+            The box's width over theirs. By default 2, or more if the lengthscale needs it and the waves suffice.
         **arguments
             The constructor's other arguments.
         """
         x = rows(x)
-        return cls(center=(x.min(axis=0) + x.max(axis=0)) / 2, half_width=margin * extent(x) / 2, **arguments)
+        center, half = (x.min(axis=0) + x.max(axis=0)) / 2, extent(x) / 2
+        if margin is not None:
+            return cls(center=center, half_width=margin * half, **arguments)
+        model = cls(center=center, half_width=LEAST_MARGIN * half, **arguments)
+        shortest = np.min([_lengthscales(term, x) for term in _terms(model.kernel).values()], axis=0)
+        affordable = model.size * np.minimum(shortest / _WAVES_A_LENGTHSCALE, half / _WAVES_ON_INPUTS)
+        wanted = np.minimum(model.enclosing(x).half_width, affordable)
+        return model.replace(half_width=np.maximum(model.half_width, wanted))
 
     def enclosing(self, x: ArrayLike) -> Self:
         """This prior on the box whose walls lie 2.5 of its kernel's longest lengthscales beyond ``x``.

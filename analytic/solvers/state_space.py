@@ -1,20 +1,23 @@
-"""The exact linear-time solver for Matérn kernels, constants and their sums, on one input."""
+"""The exact linear-time solver for Matérn kernels, constants, a few sine waves and their sums, on one input."""
 
 import math
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from analytic.bases import Fourier
 from analytic.distributions.covariances import Covariance
 from analytic.inputs import Array, InputError
-from analytic.kernels import Constant, Kernel, Matern12, Matern32, Matern52, Sum, Values
+from analytic.kernels import Constant, FromBasis, Kernel, Matern12, Matern32, Matern52, Sum, Values
+from analytic.solvers.features import WithFeatures
 from analytic.solvers.solution import singular
 
 _STATES: dict[type, int] = {Matern12: 1, Matern32: 2, Matern52: 3}  # ν + ½: the function and its derivatives.
+_MOST_WAVES = 32  # Each costs two more passes over the rows.
 _FLOPS_A_SMOOTHED_ROW = 1000  # Roughly, against the size³ of factorising a covariance.
 
 
@@ -41,27 +44,34 @@ def _plain(array: Array) -> Array:
     return np.require(array, requirements=("C", "W"))
 
 
-def _terms(kernel: Kernel, path: str = "") -> list[_Term] | None:
-    """``None`` if some term has no Markov form. A subclass may compute anything, so it has none."""
+def _summands(kernel: Kernel, path: str = "") -> Iterator[tuple[str, Kernel]]:
     if type(kernel) is Sum:
-        found: list[_Term] = []
         for i, term in enumerate(kernel.terms):
-            if (inner := _terms(term, f"{path}terms.{i}.")) is None:
-                return None
-            found += inner
-        return found
-    if type(kernel) is Constant:
-        return [_Term(path, kernel.amplitude, 0.0, 1)]
-    if type(kernel) in _STATES and np.size(lengthscale := kernel.value_at("lengthscale")) == 1:
-        states = _STATES[type(kernel)]
-        rate = math.sqrt(2 * states - 1) / np.asarray(lengthscale).item()
-        return [_Term(path, kernel.value_at("amplitude"), rate, states)]
-    return None
+            yield from _summands(term, f"{path}terms.{i}.")
+    else:
+        yield path, kernel
+
+
+def _split(kernel: Kernel) -> tuple[list[_Term], dict[str, FromBasis]] | None:
+    """The Markov terms and the sine waves; ``None`` if there is any other. A subclass may compute anything."""
+    terms, waves, count = [], {}, 0
+    for path, term in _summands(kernel):
+        if type(term) is Constant:
+            terms.append(_Term(path, term.amplitude, 0.0, 1))
+        elif type(term) in _STATES and np.size(lengthscale := term.value_at("lengthscale")) == 1:
+            states = _STATES[type(term)]
+            rate = math.sqrt(2 * states - 1) / np.asarray(lengthscale).item()
+            terms.append(_Term(path, term.value_at("amplitude"), rate, states))
+        elif type(term) is FromBasis and type(term.basis) is Fourier and np.size(term.prior_sd) == 1:
+            waves[path], count = term, count + term.basis.order
+        else:
+            return None
+    return (terms, waves) if terms and count <= _MOST_WAVES else None
 
 
 def applies(kernel: Kernel, x: Array) -> bool:
     """Whether this solver can stand in for the dense one, for this ``kernel`` on the checked inputs ``x``."""
-    return x.shape[1] == 1 and _terms(kernel) is not None
+    return x.shape[1] == 1 and _split(kernel) is not None
 
 
 @cache
@@ -142,8 +152,8 @@ class _Smoothed(_Filtered):
         self.mean: Array = self.means + shift
 
 
-class StateSpaceSolution:
-    """A Kalman filter and smoother over the rows in order of their input. It is a ``Solution``.
+class StateSpaceSolution(WithFeatures):
+    """A Kalman filter and smoother over the rows in order of their input, with any sine waves as features.
 
     Parameters
     ----------
@@ -161,15 +171,24 @@ class StateSpaceSolution:
     """
 
     def __init__(self, kernel: Kernel, x: Array, y: Array, noise: Array) -> None:
-        terms = _terms(kernel)
-        if terms is None or x.shape[1] != 1:
+        split = _split(kernel)
+        if split is None or x.shape[1] != 1:
             raise InputError(
-                'The state-space solver takes Matérn kernels, constants and their sums on one input. Use "auto".'
+                "The state-space solver takes Matérn kernels, constants and their sums on one input, with any few sine "
+                'waves beside them. Use "auto".'
             )
-        line = x[:, 0]
-        self._order = slice(None) if (line[1:] >= line[:-1]).all() else np.argsort(line)
-        self._rows = _Rows(_plain(line[self._order]), _plain(y[self._order]), noise[self._order])
-        self._process = _Process(terms)
+        (terms, waves), line = split, x[:, 0]
+        order = slice(None) if (line[1:] >= line[:-1]).all() else np.argsort(line)
+        super().__init__(
+            partial(_MarkovSolution, _Process(terms), order, _plain(line[order]), noise[order]), waves, x, y
+        )
+
+
+class _MarkovSolution:
+    """The ``Solution`` of Markov terms alone. ``order`` has sorted the ``line`` and the ``noise``, but not ``y``."""
+
+    def __init__(self, process: _Process, order: slice | NDArray[np.intp], line: Array, noise: Array, y: Array) -> None:
+        self._process, self._order, self._rows = process, order, _Rows(line, _plain(y[order]), noise)
         filtered = _Filtered(self._process, self._rows)
         self.misfit = filtered.misfit
         self.log_evidence = -0.5 * (filtered.misfit + filtered.log_det + len(y) * math.log(2 * math.pi))

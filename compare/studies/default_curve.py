@@ -9,17 +9,19 @@ import numpy as np
 from analytic import GaussianProcess, kernels
 from analytic.kernels import Kernel
 from analytic.scales import extent, is_on_a_grid, spacing
-from compare.studies.default_gp import evidence, tuned_gp
+from compare.document.text import listed
+from compare.studies.default_gp import TERM_GAIN, evidence, tuned_gp
+from compare.studies.default_waves import separated, with_terms
 from compare.studies.goodness import cycle_in
 from compare.tables.dataset import Rows
 
-_TERM_GAIN = 3.0  # Nats of evidence for which a term is added.
 _FAINT = 0.01  # The second scale starts at this share of the noise, where it changes nothing.
 _HINT = 0.2  # A cycle is tried on weak grounds, since the evidence then judges it.
 _LEAST_PRESENT = 0.65  # The share of a series' rows that must be there. Weekdays alone pass.
 _SPECTRUM_ROWS = 40  # Fewer give too rough a spectrum.
 _CLEARLY_LESS = 0.8  # Leaves room for the floor's own error.
 _PERIODIC_ROWS = 3000  # A periodic term needs the cubic solver, and beyond this would take minutes.
+_TWO_SCALES = "The kernel has a second Matérn term because the rows vary on two scales."
 
 
 class Curve(NamedTuple):
@@ -32,20 +34,38 @@ class Curve(NamedTuple):
 
 def refined(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> Curve:
     """The tuned one-term ``model``, with a second scale, a cycle and a floor on the noise where each is needed."""
-    curve = Curve(model, list(fixed), [])
-    if (richer := _with_second_scale(model, rows, fixed)) is not model:
-        curve = Curve(richer, curve.fixed, ["The kernel has a second Matérn term because the rows vary on two scales."])
-    remarks = curve.remarks
-    if "noise_sd" not in fixed and (floor := _missed_noise(curve.model, rows)):
-        held = [*fixed, "noise_sd"]
-        remark = "The noise sd is the floor of the series' spectrum, since tuning took noise for signal."
-        curve = Curve(tuned_gp(curve.model.replace(noise_sd=floor), rows, held, "model"), held, [*remarks, remark])
+    if len(rows.y) > _PERIODIC_ROWS:
+        return _long_curve(model, rows, fixed)
+    curve, remarks = _with_scale_and_floor(model, rows, fixed), []
+    if isinstance(curve.model.kernel, kernels.Sum):
+        remarks.append(_TWO_SCALES)
     # A periodic term leaves the noise to be seen, so it replaces the floor.
     if (richer := _with_cycle(curve.model, rows, fixed)) is not curve.model:
         remark = "The kernel has a periodic term because the rows show a cycle that would pass for noise."
         lean = _without_second_scale(richer, rows, fixed) if remarks else richer
         curve = Curve(lean, list(fixed), [*remarks, remark] if lean is richer else [remark])
     return curve
+
+
+def _long_curve(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> Curve:
+    """Sine waves stand in for the periodic term, and the other additions are made on what they leave."""
+    waves = separated(model, rows, fixed)
+    curve = _with_scale_and_floor(waves.model, waves.rows, fixed)
+    if not waves.terms:
+        return curve
+    periods = listed([f"{term.value_at('basis.period'):.4g}" for term in waves.terms])
+    remark = f"The kernel has a sine wave for each period at which the rows repeat: {periods}."
+    return Curve(with_terms(curve.model, waves.terms), curve.fixed, [*curve.remarks, remark])
+
+
+def _with_scale_and_floor(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> Curve:
+    richer = _with_second_scale(model, rows, fixed)
+    remarks = [] if richer is model else [_TWO_SCALES]
+    if "noise_sd" not in fixed and (floor := _missed_noise(richer, rows)):
+        held = [*fixed, "noise_sd"]
+        remark = "The noise sd is the floor of the series' spectrum, since tuning took noise for signal."
+        return Curve(tuned_gp(richer.replace(noise_sd=floor), rows, held, "model"), held, [*remarks, remark])
+    return Curve(richer, list(fixed), remarks)
 
 
 def _with_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> GaussianProcess:
@@ -55,7 +75,7 @@ def _with_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str
     """
     faint: Kernel = kernels.Matern52(amplitude=_FAINT * model.noise_sd, lengthscale=float(extent(rows.x)[0]))
     both = tuned_gp(model.replace(kernel=model.kernel + faint), rows, fixed, "near model")
-    return both if evidence(both, rows) > evidence(model, rows) + _TERM_GAIN else model
+    return both if evidence(both, rows) > evidence(model, rows) + TERM_GAIN else model
 
 
 def _without_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> GaussianProcess:
@@ -63,20 +83,18 @@ def _without_second_scale(model: GaussianProcess, rows: Rows, fixed: Collection[
     *scales, cycle = model.value_at("kernel.terms")
     stronger = max(scales, key=lambda term: term.amplitude)
     lean = tuned_gp(model.replace(kernel=stronger + cycle), rows, fixed, "model")
-    return model if evidence(model, rows) > evidence(lean, rows) + _TERM_GAIN else lean
+    return model if evidence(model, rows) > evidence(lean, rows) + TERM_GAIN else lean
 
 
 def _with_cycle(model: GaussianProcess, rows: Rows, fixed: Collection[str]) -> GaussianProcess:
     """The tuned ``model`` with a periodic term if it takes a cycle for noise, as it does one of under six rows."""
-    if len(rows.y) > _PERIODIC_ROWS:
-        return model
     residuals = rows.y - model.condition(rows.x, rows.y, noise_sd=rows.noise_sd).function(rows.x).mean
     if (period := cycle_in(rows.x[:, 0], residuals, _HINT)) is None:
         return model
     cycle = kernels.Periodic(amplitude=float(residuals.std()), period=period)
     both = tuned_gp(model.replace(kernel=model.kernel + cycle), rows, fixed, "data and model")
     # The best of about n periods gains log n by chance.
-    needed = _TERM_GAIN + math.log(len(rows.y))
+    needed = TERM_GAIN + math.log(len(rows.y))
     return both if evidence(both, rows) > evidence(model, rows) + needed else model
 
 

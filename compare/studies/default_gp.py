@@ -10,6 +10,7 @@ import numpy as np
 from analytic import GaussianProcess, HilbertGP, InducingPointGP
 from analytic.inputs import Array, InputError
 from analytic.models.approximate import ApproximateGP
+from analytic.models.hilbert import LEAST_MARGIN
 from analytic.scales import extent
 from analytic.solvers import state_space
 from analytic.solvers.dense import refuse_too_many
@@ -22,6 +23,9 @@ from compare.tables.columns import evenly_spaced
 from compare.tables.dataset import Rows
 
 AnyGP: TypeAlias = GaussianProcess | ApproximateGP
+
+TERM_GAIN = 3.0
+"""Nats of evidence for which a term is added to a kernel."""
 
 _BOX_ROUNDS = 6
 _BOX_SLACK = 0.1  # A box has settled when tuning would change its width by less than this share.
@@ -69,7 +73,7 @@ def _approximation(text: str, x: Array, exact: GaussianProcess) -> ApproximateGP
     shared = {name: exact.value_at(name) for name in ("kernel", "noise_sd", "mean", "mean_sd")}
     size = int(match[2])
     if match[1] == "hilbert":
-        return HilbertGP.around(x, size=size, **shared)
+        return HilbertGP.around(x, size=size, margin=LEAST_MARGIN, **shared)  # The lengthscale is a placeholder.
     distinct = np.unique(x, axis=0)
     inducing = distinct[evenly_spaced(len(distinct), size)]
     return InducingPointGP(inducing=inducing, method="vfe" if match[1] == "vfe" else "fitc", **shared)

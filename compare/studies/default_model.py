@@ -131,7 +131,8 @@ def _gp(data: Dataset, options: Options, predict: Columns | None) -> Choice:
     # A hyperprior names a path in the kernel, whose form must then be the one that the user expects.
     if isinstance(model, GaussianProcess) and rows.x.shape[1] == 1 and not (options.kernel or options.hyperpriors):
         model, fixed, remarks = refined(model, rows, fixed)
-        name = " + ".join(type_name(type(part)) for part in model.kernel.parts() if not isinstance(part, kernels.Sum))
+        terms = model.kernel.terms if isinstance(model.kernel, kernels.Sum) else [model.kernel]
+        name = " + ".join(type_name(type(term)) for term in terms)
     sentences = [
         f'The model is a GP with the kernel "{name}", and an unknown level near the mean of the training rows.',
         *remarks,

@@ -24,10 +24,16 @@ def test_approximations_converge_on_the_exact_gp_and_report_their_error(rng, mea
 @pytest.mark.parametrize("family", [kernels.RBF, kernels.Matern32, kernels.Matern52])
 def test_an_enclosing_box_leaves_room_for_each_inputs_lengthscale(family, rng):
     x, kernel = rng.uniform(0, 1, (20, 2)), family(lengthscale=[4.0, 0.5])
-    tight = HilbertGP.around(x, size=40, kernel=kernel, noise_sd=1.0)
+    tight = HilbertGP.around(x, size=40, margin=2, kernel=kernel, noise_sd=1.0)
     tight_error, error = (np.abs(model.function(x).cov - kernel(x)).max() for model in (tight, tight.enclosing(x)))
     assert tight_error > 0.5
     assert error < 0.01
+
+
+def test_the_default_box_leaves_room_for_a_long_lengthscale(rng):
+    x = rng.uniform(0, 1, 20)
+    model = HilbertGP.around(x, size=30, kernel=kernels.RBF(), noise_sd=0.2)
+    assert model.error(x, x + rng.normal(0, 0.2, 20), x).mean < 0.01
 
 
 def test_a_box_is_neither_left_nor_moved_under_a_posterior():

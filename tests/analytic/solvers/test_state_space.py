@@ -15,6 +15,7 @@ import analytic
 from analytic import (
     GaussianProcess,
     InputError,
+    bases,
     kernels,
 )
 
@@ -22,6 +23,9 @@ MATERNS = [
     kernels.Matern12(amplitude=1.5, lengthscale=0.7),
     kernels.Matern52(amplitude=1.5, lengthscale=30.0),
     kernels.Matern32(lengthscale=3.0) + kernels.Matern12(amplitude=0.2, lengthscale=0.01) + kernels.Constant(),
+    kernels.Matern52(lengthscale=4.0)
+    + kernels.FromBasis(basis=bases.Fourier(order=2, period=0.7), amplitude=0.5, prior_sd=2.0)
+    + kernels.FromBasis(basis=bases.Fourier(order=1, period=0.2, intercept=False)),
 ]
 
 
@@ -44,6 +48,14 @@ def test_the_state_space_solver_equals_the_dense_one(kernel, seed, count, offset
         )
     for dense, linear in zip(*answers, strict=True):
         assert_allclose(linear, dense, rtol=1e-8, atol=1e-9)
+
+
+def test_with_sine_waves_the_gradient_equals_the_dense_one(rng):
+    rows = rng.uniform(0, 10, (60, 1)), rng.normal(size=60), rng.uniform(0.1, 1, 60)
+    gp = GaussianProcess(kernel=MATERNS[-1], noise_sd=1.0, mean_sd=2.0)
+    (slopes, of_noise), (dense, dense_noise) = (gp.solve(*rows, linear_time=on).gradient() for on in (True, False))
+    assert slopes == pytest.approx(dense)
+    assert of_noise == pytest.approx(dense_noise)
 
 
 @pytest.mark.parametrize("solver", ["dense", "state_space"])

@@ -61,12 +61,20 @@ def test_a_second_scale_is_added_only_where_the_rows_show_one(rng):
     assert isinstance(posterior(x, slow + fast + noise, kernel="matern52").kernel, kernels.Matern52)
 
 
-@pytest.mark.parametrize(("period", "missing"), [(5, 0), (7, 0), (7, 0.1)])
+@pytest.mark.parametrize(("period", "missing"), [(2, 0), (3.3, 0), (7, 0.1)])
 def test_a_cycle_of_a_few_rows_in_a_long_series_is_inside_the_band(period, missing, rng):
     x = np.flatnonzero(rng.random(4000) >= missing)
-    truth = np.sin(x / 300) + 0.2 * np.sin(2 * np.pi * x / period)
+    truth = np.sin(x / 300) + 0.2 * np.cos(2 * np.pi * x / period)
     function = posterior(x, truth + rng.normal(0, 0.06, len(x))).function(x)
     assert np.mean(np.abs(function.mean - truth) < 1.96 * function.sd) > 0.9
+    assert np.std(function.mean - truth) < 0.02
+
+
+def test_a_week_in_a_long_series_is_forecast(rng):
+    x, week = np.arange(3514), np.array([0, 0.1, 0.1, 0.15, 0.3, -0.3, -0.35])
+    truth = np.sin(x / 300) + week[x % 7]
+    model = posterior(x[:3500], truth[:3500] + rng.normal(0, 0.05, 3500))
+    np.testing.assert_allclose(model.function(x[3500:]).mean, truth[3500:], atol=0.05)
 
 
 def test_a_week_in_daily_rows_gets_a_periodic_term(rng):
