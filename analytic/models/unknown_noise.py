@@ -17,6 +17,8 @@ from analytic.models.belief import Estimate, ParameterDistribution
 from analytic.models.weight_space import WeightSpaceModel
 from analytic.solvers.summaries import Summary
 
+_SERIES_FROM = 300  # The shape from which two terms of the series are good to 1e-12.
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class UnknownNoiseModel(WeightSpaceModel):
@@ -117,6 +119,9 @@ class UnknownNoiseModel(WeightSpaceModel):
         self._require_proper_noise()
         mean = np.sqrt(self.scale) / special.poch(self.shape - 0.5, 0.5) if self.shape > 0.5 else np.inf
         sd = np.sqrt(self.scale / (self.shape - 1) - mean**2) if self.shape > 1 else np.inf
+        if self.shape > _SERIES_FROM:  # That difference has lost its digits, so Stirling's series gives the ratio.
+            z = self.shape - 1
+            sd = np.sqrt(-self.scale / z * np.expm1(-1 / (4 * z) + 1 / (96 * z**3)))
         tail = (1 - checked_probability(probability)) / 2
         with np.errstate(divide="ignore", over="ignore"):  # A vague prior's quantiles lie beyond the floats.
             lower, upper = np.sqrt(self.scale / special.gammaincinv(self.shape, [1 - tail, tail]))

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 from analytic.bases import Basis
 from analytic.distributions import Distribution
 from analytic.distributions.covariances import Dense
-from analytic.inputs import Array, ImproperError, InputError, SingularError, finite, floats
+from analytic.inputs import EPSILON, Array, ImproperError, InputError, SingularError, finite, floats
 from analytic.models.base import Model
 from analytic.models.belief import Estimate, Kind, estimates_of
 from analytic.setups import require
@@ -252,8 +252,9 @@ class WeightSpaceModel(Model):
             fitted, factor = posterior._project(x[part])
             residual[part] = y[part] - fitted
             unexplained[part] = 1 - np.einsum("ij,ij->i", factor, factor) / noise[part] ** 2
-        # Where 1 − h has lost its digits, which is on fewer rows than there are weights, refit.
-        is_lone = unexplained < _REFIT_BELOW
+        # Refit where 1 − h has lost its digits, or magnifies r's rounding. Few rows can have h above a half.
+        magnifies = EPSILON * np.abs(y) / noise > _REFIT_BELOW * np.sqrt(unexplained.clip(0))
+        is_lone = (unexplained < _REFIT_BELOW) | (magnifies & (unexplained < 0.5))
         inflation = 1 / np.where(is_lone, 1.0, unexplained)
         residual *= inflation
         if is_lone.any():

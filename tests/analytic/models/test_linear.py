@@ -124,3 +124,20 @@ FLAT = UnknownNoiseModel.flat(basis=bases.Identity())
 def test_bad_input_names_its_cause(attempt, kind, message):
     with pytest.raises(kind, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("shape", [299.0, 9000.0, 1e5])
+def test_the_noise_sds_own_sd_keeps_its_digits_with_many_rows(shape):
+    levels, weights = np.polynomial.hermite_e.hermegauss(15)
+    sds = np.sqrt(stats.invgamma.ppf(stats.norm.cdf(levels), shape, scale=shape))
+    expected = np.sqrt(np.cov(sds, aweights=weights, ddof=0))
+    model = UnknownNoiseModel(basis=CUBIC, prior_sd=1.0, shape=shape, scale=shape)
+    assert model.noise_sd_summary()[1] == pytest.approx(expected, rel=1e-8)
+
+
+def test_leave_one_out_keeps_its_digits_where_a_lone_row_is_far_from_zero(rng):
+    x, model = np.array([0, 1, 2, 3, 1000.0]), LinearModel(basis=bases.Identity(), prior_sd=np.inf, noise_sd=1e-3)
+    small = x + rng.normal(0, 1e-3, 5)
+    found = model.leave_one_out(x, 1e8 + small)
+    expected = 1e8 + np.polyval(np.polyfit(x[:4], (1e8 + small[:4]) - 1e8, 1), x[4])
+    assert abs(found.mean[4] - expected) < 2e-4 * found.sd[4]
