@@ -174,14 +174,38 @@ class Probe:
     def one_sided(self) -> tuple[Mask, Mask]:
         """Where one side has a density and the other none, or the claim is NaN; and where, of those, it matters."""
         joint, claimed = self.terms.joint, self.claimed
-        only_model = np.isfinite(joint) & (np.isneginf(claimed) | np.isnan(claimed))
-        only_claim = np.isfinite(claimed) & np.isneginf(joint)
+        only_model, only_claim = self._only_model.copy(), np.isfinite(claimed) & np.isneginf(joint)
         depths = np.where(only_model, self.depths(joint), self.depths(claimed))
         is_weighty = self.is_own | (depths < _WEIGHTY)
-        if len(beyond := np.flatnonzero(only_model & is_weighty & ~self.is_own)):
-            inside = selected(self.points, slice(self.own))
-            only_model[beyond] = ~self.density.leaves_unstated(inside, selected(self.points, beyond))
+        only_model[self._past_unstated_bound] = False
         return only_model | only_claim, (only_model | only_claim) & is_weighty
+
+    @cached_property
+    def _only_model(self) -> Mask:
+        return np.asarray(np.isfinite(self.terms.joint) & (np.isneginf(self.claimed) | np.isnan(self.claimed)))
+
+    @cached_property
+    def _past_unstated_bound(self) -> Indices:
+        """The points at which the model would have mass and the claim has none, unless a bound was left unsaid."""
+        beyond = np.flatnonzero(self._only_model & (self.depths(self.terms.joint) < _WEIGHTY) & ~self.is_own)
+        if not len(beyond):
+            return beyond
+        inside = selected(self.points, slice(self.own))
+        return beyond[self.density.leaves_unstated(inside, selected(self.points, beyond))]
+
+    @property
+    def unanswered(self) -> Indices:
+        """The points at which the claim has mass and the model gives NaN, as it may beyond a bound."""
+        return np.flatnonzero(np.isnan(self.terms.joint) & (self.depths(self.claimed) < _WEIGHTY))
+
+    @property
+    def past_untested_bound(self) -> Indices:
+        """The points past a bound that is the claim's word alone: the model neither states it nor can be assumed to."""
+        beyond = self._past_unstated_bound
+        if not len(beyond):
+            return beyond
+        inside = selected(self.points, np.flatnonzero(np.isfinite(self.claimed)))
+        return beyond[~self.density.is_past_usual_bound(inside, selected(self.points, beyond))]
 
     @cached_property
     def differs(self) -> Mask:

@@ -1,5 +1,7 @@
 """The identity: the model's log joint less the claimed log posterior is one constant, the log evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from analytic.inputs import EPSILON
@@ -105,6 +107,16 @@ def _doubt(probed: Probe) -> Outcome | None:
             "No gap was found, but the search did not reach the posterior, which may be improper. "
             "Claim a distribution that can be sampled, or pass a point in the posterior as start=."
         )
+    elif len(unanswered := probed.unanswered):
+        summary = (
+            f"At {described(selected(probed.points, unanswered[:1]))} the claim has mass, and the model gives NaN or "
+            "raises. If that is outside its support, the claim is wrong. Make the model return -inf there."
+        )
+    elif len(beyond := probed.past_untested_bound):
+        summary = (
+            f"The shapes match, but at {described(selected(probed.points, beyond[:1]))} the claim has no mass and the "
+            "log joint states no bound. Make it return -inf outside its support, so that the claim's can be tested."
+        )
     else:
         return None
     return Outcome(name="Identity", status=Status.INCONCLUSIVE, summary=summary, method=METHOD)
@@ -131,7 +143,7 @@ def within_rounding(
 def check_evidence(claimed: float, implied: float, tolerance: float) -> Outcome:
     """Whether a ``claimed`` log evidence is the one that the model ``implied``, within ``tolerance``."""
     gap = abs(claimed - implied)
-    measures = {"claimed": claimed, "pymc": implied, "tolerance": tolerance}
+    measures = {"claimed": claimed, "pymc": implied, "tolerance": tolerance, "allowed": tolerance}
     if gap <= tolerance:
         status, summary = Status.PASSED, f"Both sides give a log evidence of {implied:.6f}, to {max(gap, EPSILON):.0e}."
     else:
@@ -139,4 +151,5 @@ def check_evidence(claimed: float, implied: float, tolerance: float) -> Outcome:
             Status.FAILED,
             f"The claimed log evidence is {claimed:.6f}, but the model implies {implied:.6f}.",
         )
-    return Outcome(name="Evidence", status=status, summary=summary, measures=measures, method=_EVIDENCE_METHOD)
+    outcome = Outcome(name="Evidence", status=status, summary=summary, measures=measures, method=_EVIDENCE_METHOD)
+    return replace(outcome, covers=("log_evidence",))

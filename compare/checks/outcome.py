@@ -86,6 +86,8 @@ class Outcome:
         What the check does, in a sentence or two for a newcomer.
     culprit
         The quantity that failed, or that left the check open.
+    covers
+        The keys, in a study's record, of the numbers that it tested. Any that no check covers are marked.
     """
 
     name: str
@@ -94,6 +96,7 @@ class Outcome:
     measures: Mapping[str, Any] = field(default_factory=dict)
     method: str = ""
     culprit: Culprit | None = None
+    covers: tuple[str, ...] = ()
 
 
 def decide(checks: Iterable[Outcome]) -> Verdict:

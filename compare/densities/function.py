@@ -12,10 +12,11 @@ from analytic.inputs import Array, InputError
 from compare.claims.claim import Values
 from compare.claims.laws import Mask, Space
 from compare.densities.log_density import LogDensity, Terms
-from compare.densities.values import count_points, selected
+from compare.densities.values import count_points
 from compare.densities.variables import Variable
 
 _FAR = 1e4  # How many times further out a function is asked whether it has a bound.
+_LEVEL = 1.0  # Nats that a formula may lose over that distance, and still count as not falling.
 _OFF_SUPPORT = ArithmeticError, AssertionError, IndexError, ValueError
 """What a formula raises where it does not apply: a log of zero, an indefinite matrix, a label out of range."""
 
@@ -67,7 +68,7 @@ class FunctionDensity(LogDensity):
         kinds = ", ".join(f"{name} ({_kind(variable)})" for name, variable in self.variables.items())
         return [
             f"The function's variables were taken to be: {kinds}.",
-            "Where the function states no bound on a label, an indicator or a scale, the claim's was taken on trust.",
+            "Where it states no bound, the claim's was accepted at 0, and at 1 for a probability or an indicator.",
         ]
 
     def start(self) -> Values:
@@ -90,17 +91,44 @@ class FunctionDensity(LogDensity):
         density there; the variable is an indicator; or the value is a negative label, which NumPy wraps round.
         """
         is_unstated = np.zeros(count_points(beyond), dtype=bool)
-        anchor, here = selected(inside, [0]), self.log_joint(beyond)
         for name, variable in self.variables.items():
             low, high = inside[name].min(axis=0), inside[name].max(axis=0)
-            outside = np.sign(beyond[name] - beyond[name].clip(low, high)) * (high - low + variable.is_discrete)
-            far, further = (self.log_joint(beyond | {name: anchor[name] + k * outside}) for k in (_FAR, 2 * _FAR))
+            outside = np.sign(beyond[name] - beyond[name].clip(low, high)) * self._width(inside, name)
+            # An entry that has changed sign is followed alone: another may only be out in its tail.
+            has_crossed = (low >= 0) & (beyond[name] < 0)
+            outside *= has_crossed | ~has_crossed.any(axis=1, keepdims=True)
+            far, further = (self.log_joint(beyond | {name: inside[name][:1] + k * outside}) for k in (_FAR, 2 * _FAR))
             goes_without_saying = (further >= far) & np.isfinite(far) | np.isposinf(further)
             if variable.is_discrete and low.min() >= 0:
                 goes_without_saying |= (beyond[name] < 0).any(axis=1)
                 goes_without_saying |= (high.max() <= 1) & (beyond[name] > 1).any(axis=1) & np.isfinite(far)
             is_unstated |= outside.any(axis=1) & ~np.isneginf(far) & goes_without_saying
-        return np.asarray(is_unstated & np.isfinite(here))
+        return np.asarray(is_unstated & np.isfinite(self.log_joint(beyond)))
+
+    def is_past_usual_bound(self, inside: Values, beyond: Values) -> Mask:
+        """The usual bounds are 0, and 1 for a probability or an indicator. No other can be told from a slip.
+
+        A formula that falls away beyond such a bound may be a density there, as a normal's is below zero. Only an
+        indicator's is allowed to, and then only if it has no bound on the other side either, as a count's has.
+        """
+        is_usual, here = np.zeros(count_points(beyond), dtype=bool), self.log_joint(beyond)
+        for name, variable in self.variables.items():
+            is_unsigned = inside[name].min(axis=0) >= 0
+            is_share = is_unsigned & (inside[name].max(axis=None if variable.is_discrete else 0) <= 1)
+            outside = 1.0 * (is_share & (beyond[name] > 1)) - (is_unsigned & (beyond[name] < 0))
+            if not outside.any():
+                continue
+            if variable.is_discrete and is_share.all():
+                opposite = np.where(outside, 1 - beyond[name], beyond[name])
+                has_no_bound = ~np.isneginf(self.log_joint(beyond | {name: opposite}))
+            else:  # NumPy wraps a negative label round, and raises further out.
+                far = self.log_joint(beyond | {name: beyond[name] + _FAR * outside * self._width(inside, name)})
+                has_no_bound = np.isnan(far) | (far >= here - _LEVEL)
+            is_usual |= outside.any(axis=1) & has_no_bound
+        return is_usual
+
+    def _width(self, inside: Values, name: str) -> Array:
+        return np.asarray(np.ptp(inside[name], axis=0) + self.variables[name].is_discrete)
 
 
 def _kind(variable: Variable) -> str:

@@ -132,6 +132,10 @@ class LogDensity(ABC):
         """Which points ``beyond`` a claim's support are outside a bound that the model takes for granted."""
         return np.zeros(count_points(beyond), dtype=bool)
 
+    def is_past_usual_bound(self, inside: Values, beyond: Values) -> Mask:
+        """Which of those points are past a bound that goes without saying, such as a scale's at zero."""
+        return np.zeros(count_points(beyond), dtype=bool)
+
     def sampler_jacobian(self, values: Values) -> Array:
         """What a sampler's transforms would add to the log joint. It is no part of it."""
         return np.zeros(count_points(values))
@@ -175,6 +179,9 @@ class View(LogDensity):
 
     def leaves_unstated(self, inside: Values, beyond: Values) -> Mask:
         return self.whole.leaves_unstated(self.expanded(inside), self.expanded(beyond))
+
+    def is_past_usual_bound(self, inside: Values, beyond: Values) -> Mask:
+        return self.whole.is_past_usual_bound(self.expanded(inside), self.expanded(beyond))
 
     def sampler_jacobian(self, values: Values) -> Array:
         return self.whole.sampler_jacobian(self.expanded(values))

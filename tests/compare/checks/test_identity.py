@@ -152,6 +152,40 @@ def test_a_function_need_not_state_the_bounds_that_go_without_saying():
     assert compare.check_posterior(stats.rv_discrete(values=(range(3), weights)), lambda z: np.log(weights[z]))
 
 
+def test_rates_on_unequal_scales_need_no_stated_bound():
+    scales = np.array([1, 0.01, 50])
+    assert compare.check_posterior(stats.expon(scale=scales), lambda x: -x / scales)
+
+
+@pytest.mark.parametrize(
+    ("claim", "log_joint"),
+    [
+        (stats.expon(0.01, 1 / 3), lambda x: -3 * x),
+        (stats.expon(-0.01, 1 / 3), lambda x: -3 * x),
+        (compare.Truncated(stats.beta(4, 1), upper=0.9), lambda x: 3 * np.log(x)),
+        (stats.halfnorm(), lambda x: np.log(stats.norm.pdf(x) + 1e-300)),
+        (stats.bernoulli(1 / 3), lambda x: x * np.log(0.5) - special.gammaln(x + 1)),
+        (stats.geom(0.7, loc=-1), lambda x: abs(x) * np.log(0.3)),
+        (stats.randint(0, 15), lambda x: 0.0),
+    ],
+    ids=["high", "low", "a probability", "a floor", "a count", "a signed number", "a change point"],
+)
+def test_any_other_bound_that_a_function_does_not_state_is_left_open(claim, log_joint):
+    report = compare.check_posterior(claim, log_joint)
+    assert report.verdict == "inconclusive"
+    assert "return -inf" in report.headline
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_claim_with_a_little_mass_where_a_function_raises_never_agrees(seed):
+    def log_joint(x):
+        assert x > 0
+        return -((x - 3) ** 2) / 2
+
+    assert compare.check_posterior(stats.norm(3), log_joint, seed=seed).verdict == "inconclusive"
+    assert compare.check_posterior(stats.truncnorm(-3, np.inf, 3), log_joint, seed=seed)
+
+
 def test_a_claim_that_cuts_off_a_functions_mass_disagrees():
     assert compare.check_posterior(stats.halfnorm(), lambda x: -(x**2) / 2).verdict == "disagree"
     weights = np.array([0.2, 0.5, 0.3])
