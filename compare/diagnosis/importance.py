@@ -62,6 +62,7 @@ def estimate_moments(probed: Probe, rng: np.random.Generator) -> Estimate | None
 def _adapted(log_density: Callable[[Array], Array], first: _Sample, rng: np.random.Generator) -> _Weighted | None:
     """Move the proposal towards the density until no weight is too heavy."""
     sample: _Sample | None = first
+    found: _Weighted | None = None
     for _ in range(_ATTEMPTS):
         if sample is None:
             break
@@ -75,9 +76,11 @@ def _adapted(log_density: Callable[[Array], Array], first: _Sample, rng: np.rand
             power /= 2
         weighted = _Weighted(sample, special.softmax(power * log_weights))
         if power == 1:
-            return weighted
+            if sample is first or found is not None:
+                return weighted
+            found = weighted  # It came from a proposal that was still on its way, so one more round is sharper.
         sample = _around(weighted.side, rng)
-    return None
+    return found
 
 
 def _around(side: Side, rng: np.random.Generator) -> _Sample | None:
