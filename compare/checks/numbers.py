@@ -78,6 +78,11 @@ class Gap:
         _, expected, allowed, _ = self._columns
         return np.asarray(~np.isnan(expected) & (self.is_sampled | (allowed <= BLIND)))
 
+    @property
+    def largest_allowed(self) -> float:
+        """The largest difference that could pass in an entry that counts as checked."""
+        return float(self._columns[2][self.is_resolved].max(initial=0.0))
+
     def where_compared(self) -> "Gap":
         """The same without the entries that have no expected value, for a second route that takes only a few."""
         kept = np.flatnonzero(~np.isnan(self._columns[1]))
@@ -136,7 +141,12 @@ def check_numbers(name: str, gaps: Sequence[Gap], method: str) -> Outcome:
     errors = np.abs(np.concatenate([np.zeros(0), *(gap.errors[gap.is_resolved] for gap in gaps if not gap.is_sampled)]))
     if not len(errors):
         return Outcome(name=name, status=Status.SKIPPED, summary="No route resolves these numbers.", method=method)
-    measures = {"numbers": len(errors), "largest_error": float(errors.max()), "unresolved": count_unresolved(gaps)}
+    measures = {
+        "numbers": len(errors),
+        "largest_error": float(errors.max()),
+        "allowed": max(gap.largest_allowed for gap in gaps if not gap.is_sampled),
+        "unresolved": count_unresolved(gaps),
+    }
     summary = (
         f"{len(errors):,} number{'s match' if len(errors) > 1 else ' matches'}, to {max(errors.max(), EPSILON):.0e}."
     )

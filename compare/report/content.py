@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from decimal import ROUND_UP, Context
 from typing import TYPE_CHECKING, Any
 
 from compare.checks.outcome import Outcome, Status, Verdict, decide
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 _NUMBERS = {
     "log_evidence": "the log evidence",
     "estimates": "the estimates",
+    "posterior": "the posterior's arguments",
     "leave_one_out": "the leave-one-out scores",
     "holdout": "the held-out scores",
     "ranking": "the ranking of models",
@@ -102,7 +104,12 @@ def _agreement(passed: Sequence[Outcome]) -> str:
 
     seen = []
     if resolution := worst("resolution"):
-        seen.append(f"algebra would have shown an error of {resolution:.0e} sd")
+        algebra, allowed = f"algebra would have shown an error of {_rounded_up(resolution)} sd", worst("allowed")
+        if worst("before_quadrature"):  # What quadrature makes of that density, only draws can test.
+            algebra += " in the density before quadrature"
+        elif allowed > resolution:
+            algebra += f" in the posterior, or of {_rounded_up(allowed)} in any other number that it checked"
+        seen.append(algebra)
     if mean := worst("mean_error_bound"):
         evidence = "draws" if worst("chains") else "simulation"
         sd = worst("sd_error_bound")
@@ -110,6 +117,12 @@ def _agreement(passed: Sequence[Outcome]) -> str:
     few = {1: "The one check that applies", 2: "Both checks that apply"}
     ran = f"{few.get(len(passed), f'All {len(passed)} checks that apply')} passed"
     return f"{ran}; {', and '.join(seen)}." if seen else f"{ran}."
+
+
+def _rounded_up(bound: float) -> str:
+    """To one digit. Rounding to the nearest could promise more than was shown."""
+    digit = Context(prec=1, rounding=ROUND_UP).create_decimal(f"{bound:.3g}")
+    return f"{float(digit):.0e}"
 
 
 def _check_record(check: Outcome) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """The approximate Gaussian processes: inducing points, and sine waves on a box."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -14,7 +14,7 @@ from pytensor.tensor import TensorVariable
 from mcmc.graphs import Array, interpreting, quietly
 from mcmc.kernels import InnerProduct
 from mcmc.models.base import Rows, new_model, predict_through_likelihood
-from mcmc.models.gp import MARGINAL_ROWS, GaussianProcess, diagonal_of, marginal
+from mcmc.models.gp import MARGINAL_ROWS, Conditional, GaussianProcess, diagonal_of, marginal
 from mcmc.precision import double
 from mcmc.tensors import Draws, Number, data, dim, parameters_of
 
@@ -42,6 +42,11 @@ def sparse_latent(
     pm.Normal("y", f, data("noise", noise_sd, "row"), observed=data("target", y, "row"), dims="row")
 
 
+def trace_term(unexplained: Array, noise_sd: Array) -> None:
+    """What VFE takes off the evidence for the variance that u leaves unexplained. The posterior does not change."""
+    pm.Potential("trace term", data("trace", -np.sum(unexplained / noise_sd**2) / 2))
+
+
 def hilbert(x: Array, y: Array, mean: float, mean_sd: Number | None, gp: pm.gp.HSGP, noise_sd: Number) -> None:
     """The coefficients of PyMC's sine waves are sampled."""
     level = double(mean) if mean_sd is None else pm.Normal("level", double(mean), double(mean_sd))
@@ -64,18 +69,22 @@ class InducingPointGP(GaussianProcess):
     def declare(self, rows: Rows) -> None:
         cov, noise_sd = self.covariance(rows.x.shape[1]), np.sqrt(self.likelihood_variance(rows))
         sparse_latent(rows.x, rows.y, self.mean, cov, noise_sd, self.inducing, self.jitter_for(rows))
+        if self.method == "vfe":
+            trace_term(self.unexplained_variance(rows.x), noise_sd)
 
     def declare_marginal(self, rows: Rows) -> pm.gp.MarginalApprox:
         method = self.method.upper()
         if method == "VFE" and rows.noise_sd is not None:
-            # PyMC's VFE takes one noise for all rows. DTC is the same model without the charge on the evidence.
+            # PyMC's VFE takes one noise for all rows. DTC is the same model without the trace term.
             method = "DTC"
-            pm.Potential("charge", double(-np.sum(self.unexplained_variance(rows.x) / rows.noise_sd**2) / 2))
+            trace_term(self.unexplained_variance(rows.x), rows.noise_sd)
         cov, noise_sd = self.covariance(rows.x.shape[1]), rows.noise(self.noise_sd)
         return sparse_marginal(rows.x, rows.y, self.mean, cov, noise_sd, self.inducing, self._jitter, method)
 
     def builders(self, rows: Rows) -> Sequence[Callable[..., object]]:
-        return sparse_marginal, sparse_latent
+        return (
+            (sparse_marginal, sparse_latent, trace_term) if self.method == "vfe" else (sparse_marginal, sparse_latent)
+        )
 
     def jitter_for(self, rows: Rows) -> float:
         """The jitter on the inducing values, which is part of the approximation."""
@@ -97,6 +106,10 @@ class InducingPointGP(GaussianProcess):
 
     def predict(self, rows: Rows, draws: Draws, at: Array, seed: int) -> dict[str, Array]:
         return self._extend("u", self.inducing, self._jitter, rows, draws, at, seed)
+
+    def conditional_backwards(self, rows: Rows, jointly: Array, singly: Array) -> Conditional:
+        turned = replace(self, inducing=self.inducing[::-1])
+        return turned.conditional(rows.take(slice(None, None, -1)), jointly, singly)
 
     @cached_property
     def _jitter(self) -> float:

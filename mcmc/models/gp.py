@@ -178,6 +178,10 @@ class GaussianProcess(Twin):
             raise ArithmeticError("PyMC finds the kernel matrix singular to rounding.")
         return Conditional(log_evidence=float(log_evidence), mean=mean, variance=variance, cov=cov)
 
+    def conditional_backwards(self, rows: Rows, jointly: Array, singly: Array) -> Conditional:
+        """The same with every sum in the opposite order, which rounds differently."""
+        return self.conditional(rows.take(slice(None, None, -1)), jointly, singly)
+
     def pointwise(self, gp: pm.gp.Marginal, at: Array, block: int = _BLOCK) -> list[TensorVariable]:
         """Graphs of the conditional mean and variance of ``gp`` at each input."""
         blocks = [self._moments(gp, at[start : start + block], f"from {start}") for start in range(0, len(at), block)]

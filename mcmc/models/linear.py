@@ -22,7 +22,7 @@ def known_noise(design: Array, y: Array, prior: WeightPrior, noise_sd: Number) -
 
 
 def unknown_noise(design: Array, y: Array, prior: WeightPrior, shape: float, scale: float, noise_sd: Number) -> None:
-    """The same, with an unknown variance that multiplies the noise's and the prior's."""
+    """y ~ N(design·w, variance·noise_sd²), where the unknown variance also multiplies the prior's."""
     a, b = data("shape", shape), data("scale", scale)
     if shape > 0 and scale > 0:
         variance = pm.InverseGamma("variance", alpha=a, beta=b)

@@ -3,22 +3,21 @@
 import numpy as np
 
 from analytic import InputError
-from analytic.inputs import Array
+from analytic.inputs import EPSILON, Array
 from analytic.models.approximate import ApproximateGP, ApproximationError
 from analytic.models.base import KnownNoiseModel
-from compare.checks.numbers import Gap
+from compare.checks.numbers import Gap, allowance
 from compare.document.blocks import Findings, Remark
 from compare.running.comparison import Comparison
 from compare.running.routes.case import ALGEBRA_INPUTS, Case, Inputs
 from compare.running.routes.reference import add_numbers
 from compare.tables.columns import evenly_spaced
 from mcmc.models.base import Rows
-from mcmc.models.gp import GaussianProcess
+from mcmc.models.gp import Conditional, GaussianProcess
 
 _KEY = "approximation_error"
 _EXACT_ROWS = 10_000
 """The exact GP is fitted to at most this many rows, which takes some seconds."""
-_SHOWN_PRECISION = 1e-3
 _METHOD = "PyMC fits both the approximation and the exact GP, and the same three differences are taken between them."
 
 
@@ -49,15 +48,21 @@ def _gaps(twin: GaussianProcess, rows: Rows, at: Array, error: ApproximationErro
     whole = GaussianProcess(kernel=twin.kernel, noise_sd=twin.noise_sd, mean=twin.mean, mean_sd=twin.mean_sd)
     if len(rows.y) > whole.marginal_rows:
         raise ArithmeticError(f"PyMC fits the exact GP to at most {whole.marginal_rows:,} rows.")
-    rough = twin.conditional(rows, at[:1], at[1:])
-    results = []
-    for order in (slice(None), slice(None, None, -1)):  # The second shows the rounding.
-        exact = whole.conditional(rows.take(order), at[:1], at[1:])
-        with np.errstate(all="ignore"):
-            mean = np.max(np.abs(rough.mean - exact.mean) / np.sqrt(exact.variance))
-            sd = np.max(np.abs(np.sqrt(rough.variance / exact.variance) - 1))
-        results.append(np.array([mean, sd, rough.log_evidence - exact.log_evidence]))
-    expected, again = results
+    rough, exact = (side.conditional(rows, at[:1], at[1:]) for side in (twin, whole))
+    rough_again, exact_again = (side.conditional_backwards(rows, at[:1], at[1:]) for side in (twin, whole))
+    with np.errstate(all="ignore"):
+        expected = _differences(rough, exact)
+        moved = np.abs(_differences(rough_again, rough)) + np.abs(_differences(exact_again, exact))
+        of_level = np.max(np.abs(exact.mean) / np.sqrt(exact.variance))
+        of_variance = np.max(whole.prior_variance(at) / exact.variance)
+    of_evidence = np.linalg.norm(whole.prior_variance(rows.x) / whole.likelihood_variance(rows))
     unit = 1 + np.abs(expected)
-    allowed = _SHOWN_PRECISION + 100 * np.abs(expected - again) / unit
+    allowed = allowance(moved[:2].sum() + moved[2] / unit[2] + EPSILON * (of_level + of_variance + of_evidence))
     return [Gap("error", ("the mean", "the sd", "the log evidence").__getitem__, tuple(error), expected, allowed, unit)]
+
+
+def _differences(rough: Conditional, exact: Conditional) -> Array:
+    """The largest in a mean, in sds, and in an sd, as a share; and that in the log evidence."""
+    mean = np.max(np.abs(rough.mean - exact.mean) / np.sqrt(exact.variance))
+    sd = np.max(np.abs(np.sqrt(rough.variance / exact.variance) - 1))
+    return np.array([mean, sd, rough.log_evidence - exact.log_evidence])

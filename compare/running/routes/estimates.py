@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analytic.inputs import Array
+from analytic.inputs import EPSILON, Array
 from analytic.models.belief import Estimate
 from compare.checks.identity import FLOOR
-from compare.checks.numbers import Gap
+from compare.checks.numbers import Gap, allowance
 from compare.running.routes.margins import LEVEL, Margins
 from mcmc import standard
 
@@ -19,7 +19,6 @@ _STEPS = np.linspace(-6, 6, 2001)
 """Evenly spaced values whose sinh, in sds of the log variance, is where its density is summed: ±200 sds."""
 _LEAST_DECAY = 0.2
 """A moment whose integrand falls off more slowly than this, on the log scale, is beyond that range."""
-_SUM_ERROR = 1e-4
 
 
 def weight_gaps(estimates: Sequence[Estimate], reference: Margins) -> list[Gap]:
@@ -40,13 +39,14 @@ def noise_sd_gaps(estimate: Estimate, shape: float, unit: float) -> list[Gap]:
     sd = np.sqrt(np.average((values - mean) ** 2, weights=mass))
     ends: Array = (np.array([estimate.lower, estimate.upper]) / unit) ** 2
     levels = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+    allowed = allowance(EPSILON * shape * np.log1p(shape))  # The log density is a difference of terms of this size.
 
     def label(_: int) -> str:
         return estimate.name
 
     return [
-        Gap("mean", label, estimate.mean, _if_summable(mean, shape - 0.5), _SUM_ERROR, min(mean, sd)),
-        Gap("sd", label, estimate.sd, _if_summable(sd, shape - 1), _SUM_ERROR, sd),
+        Gap("mean", label, estimate.mean, _if_summable(mean, shape - 0.5), allowed, min(mean, sd)),
+        Gap("sd", label, estimate.sd, _if_summable(sd, shape - 1), allowed, sd),
         Gap("mass below a 95% limit", label, standard.inverse_gamma_cdf(ends, shape), levels, FLOOR),
     ]
 

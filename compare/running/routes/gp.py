@@ -10,9 +10,10 @@ from analytic import Gaussian, GaussianProcess, LinearModel, kernels
 from analytic.distributions.covariances import Diagonal
 from analytic.inputs import EPSILON, Array
 from analytic.models.approximate import ApproximateGP
-from compare.checks.identity import check_evidence
+from compare.checks.identity import BLIND, check_evidence
 from compare.checks.moments import Moments
 from compare.checks.numbers import allowance
+from compare.checks.outcome import Status
 from compare.document.blocks import Findings
 from compare.plots.bands import Bands
 from compare.report.compared import Compared
@@ -89,9 +90,9 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     """Returns PyMC's function at ``singly``, and the gap that rounding allows in the evidence."""
     twin, rows, size, noise_sd = case.twin, case.rows, len(inputs.x), case.model.noise_sd
     theirs = twin.conditional(rows, inputs.x, singly)
-    # The same rows backwards round differently, which shows how much of a gap rounding explains.
+    # Working backwards shows how much of a gap rounding explains.
     some = evenly_spaced(len(singly), _ROUNDING_INPUTS)
-    again = twin.conditional(rows.take(slice(None, None, -1)), inputs.x, singly[some])
+    again = twin.conditional_backwards(rows, inputs.x, singly[some])
     prior_sd = np.sqrt(twin.prior_variance(np.vstack([inputs.x, singly])))
     unit, both = np.where(prior_sd > 0, prior_sd, np.inf), np.r_[np.arange(size), size + some]
     in_mean = np.abs(theirs.mean[both] - again.mean) / unit[both]
@@ -111,7 +112,12 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     tolerance = float(allowance(of_order + of_kernel))
     assert case.log_evidence is not None, "A GP's prior is proper."
     evidence = check_evidence(case.log_evidence, theirs.log_evidence, tolerance)
-    add_evidence(comparison, replace(evidence, method=_MARGINAL_METHOD))
+    if evidence.status is Status.PASSED and tolerance > BLIND:
+        reason = f"Rounding could hide an error of {tolerance:.1g} in it."
+        comparison.skip("Evidence", reason)
+        comparison.scope.not_checked["log_evidence"] = reason
+    else:
+        add_evidence(comparison, replace(evidence, method=_MARGINAL_METHOD))
     if (linear := _as_linear_model(case.model)) is not None:
         weight_space = linear.condition(rows.x, rows.y, noise_sd=rows.noise_sd).function(inputs.x)
         add("Weight-space view", weight_space, function, inputs.labels("f"))

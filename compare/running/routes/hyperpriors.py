@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -94,25 +95,29 @@ def _add_identity(comparison: Comparison, case: HyperpriorCase) -> None:
     comparison.scope.claim = [f"{', '.join(posterior.priors)}: prior times evidence, normalised by quadrature"]
     comparison.scope.claim += ["w and predictions: Gaussians mixed over those" if names else "f: GPs mixed over those"]
     claim = Claim(log_density, shapes)
+    first = len(comparison.checks)
     add_identity(comparison, PyMCDensity(case.twin.build(case.rows), {}), claim, case.log_evidence, near=near)
+    identity = comparison.checks[first]
+    comparison.checks[first] = replace(identity, measures={**identity.measures, "before_quadrature": True})
 
 
 def _total_mass(posterior: HyperpriorModel) -> Gap:
     """The trapezoid rule on a grid that is fine in the middle and coarse in the tails."""
     marginals = posterior.hyperparameters
     steps = np.linspace(-_GRID_END, _GRID_END, _GRID_POINTS[len(marginals)])
-    axes, widths, outside = [], [], 0.0
+    axes, widths, missed = [], [], 0.0
     for marginal in marginals.values():
         low, middle, high = np.log(marginal.ppf([0.16, 0.5, 0.84]))
         axes.append(np.exp(middle + (high - low) / 2 * np.sinh(steps)))
         widths.append(axes[-1] * (high - low) / 2 * np.cosh(steps) * (steps[1] - steps[0]))
-        outside += float(1 - np.ptp(marginal.cdf(axes[-1][[2, -3]])))
+        missed += float(1 - np.ptp(marginal.cdf(axes[-1][[2, -3]])))
+        missed += abs(float(marginal.pdf(axes[-1]) @ widths[-1]) - 1)  # A period's modes can lie between the points.
     points = (dict(zip(marginals, point, strict=True)) for point in itertools.product(*axes))
     density = np.exp([posterior.log_density(point) for point in points])
     mass = (density * np.prod(list(itertools.product(*widths)), axis=1)).reshape([len(steps)] * len(axes))
     # Every second point along one axis gives a coarser sum, whose distance bounds the error of the finer one.
     coarser = [2 * np.moveaxis(mass, axis, 0)[::2].sum() for axis in range(len(axes))]
-    error = np.abs(np.array(coarser) / mass.sum() - 1).sum() + outside
+    error = np.abs(np.array(coarser) / mass.sum() - 1).sum() + missed
     return Gap("total mass", lambda _: "the hyperparameters", mass.sum(), 1.0, _LEAST_MASS_ERROR + 2 * error)
 
 

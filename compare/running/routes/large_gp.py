@@ -4,12 +4,15 @@ Its posterior mean f is the only solution of f(x) − μ = k(x, X)(y − f(X))/�
 inputs x against every row X. The posterior covariance is the prior's less such a mean, for other targets.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from analytic import SingularError
 from analytic.inputs import EPSILON, Array
 from analytic.models.base import KnownNoiseModel
 from compare.checks.numbers import Gap, allowance, check_numbers, count_unresolved
+from compare.checks.outcome import Status
 from compare.running.comparison import Comparison
 from compare.running.routes.case import Case, Inputs, described
 from compare.running.routes.margins import Margins
@@ -82,7 +85,10 @@ def add_all_rows(
     # Those are of a fresh call, which must give what the larger one did.
     repeated = own[index].interval_gaps(case.posterior.function(x[index]), lambda i: described("f", x[index[i]]))
     function, evidence = _drowned_gaps(case, fitted, asked, tolerance)
-    comparison.add(check_numbers("All rows: function", equation + repeated + function, _POSTERIOR_METHOD))
+    outcome = check_numbers("All rows: function", equation + repeated + function, _POSTERIOR_METHOD)
+    if outcome.status is Status.PASSED:  # This is the posterior itself, so the headline must claim no finer a test.
+        outcome = replace(outcome, measures={**outcome.measures, "resolution": outcome.measures["allowed"]})
+    comparison.add(outcome)
     evidence.append(_last_row_gap(case, own[-1:], tolerance))
     comparison.add(check_numbers("All rows: evidence", evidence, _EVIDENCE_METHOD))
     comparison.scope.limits.append(

@@ -1,7 +1,7 @@
 """What a route by algebra leaves, for every other number of a report to be held against."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -106,7 +106,7 @@ def add_moments(
 
 def add_numbers(comparison: Comparison, name: str, gaps: Sequence[Gap], method: str, key: str) -> None:
     """Check numbers that stand under ``key`` in the record, and mark them if some could not be resolved."""
-    comparison.add(check_numbers(name, gaps, method))
+    comparison.add(replace(check_numbers(name, gaps, method), covers=(key,)))
     if unresolved := count_unresolved(gaps):
         total = sum(len(gap.errors) for gap in gaps)
         reason = f"{unresolved:,} of the {total:,} numbers behind these are beyond what the independent route resolves."

@@ -4,6 +4,7 @@ from compare.report.compared import Compared
 from compare.running.comparison import Comparison
 from compare.running.routes.case import Case
 from compare.running.routes.kinds import ROUTES
+from compare.running.routes.marking import mark_uncovered
 from compare.running.routes.shown import add_algebra
 from compare.studies.fit import Fit
 from mcmc.models.base import Rows, Twin
@@ -19,4 +20,5 @@ def compare_regression(comparison: Comparison, fit: Fit, twin: Twin, rows: Rows)
     not_checked = comparison.scope.not_checked
     if "leave_one_out" in not_checked and any("elpd_loo" in findings.record for findings in compared.findings):
         not_checked["elpd_loo"] = "The estimate from the draws is there to be compared by eye."
+    mark_uncovered(comparison, fit, compared.findings)
     return compared

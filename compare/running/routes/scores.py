@@ -22,8 +22,9 @@ _REFIT_ROWS = 100_000
 _FEW_ROWS, _ROUTINE_REFITS = 1000, 3
 """Up to so many rows, so many are refitted even where the other route is sharp. With more, one is."""
 _REFIT_ERROR = 1e-4
-"""Allowed in any refit, since one by quadrature has other nodes."""
+"""Allowed where a distribution's own methods are the only route. Their rounding is then known only roughly."""
 _QUADRATURE_ERROR = 5e-3
+"""A refit by quadrature has other nodes, and either integral may be off by 2e-3."""
 _CLEAR_CASE = 1.5
 """Under quadrature only rows with a normal score below this are refitted. An outlier moves the nodes too far."""
 
@@ -74,20 +75,22 @@ class Expected:
 
 def refit(model: Model, rows: Rows, chosen: NDArray[np.intp], *, measure_rounding: bool) -> Expected:
     """Some rows' scores by brute force: the model is conditioned on all the other rows, and predicts."""
-    found = Expected.unknown(len(chosen))
+    found, moved = Expected.unknown(len(chosen)), np.zeros(len(chosen))
     for position, row in enumerate(chosen):
         others, own = np.delete(np.arange(len(rows.y)), row), rows.take(slice(row, row + 1))
         try:
             scores = by_methods(_predictive(model, rows.take(others), own), own.y)
             if measure_rounding:  # The same rows backwards round differently.
                 again = by_methods(_predictive(model, rows.take(others[::-1]), own), own.y)
-                moved = abs(scores.mean - again.mean) / scores.scale + abs(np.log(scores.scale / again.scale))
-                scores.allowed[:] += ROUNDING_MARGIN * moved
+                change = abs(scores.mean - again.mean) / scores.scale + abs(np.log(scores.scale / again.scale))
+                moved[position] = change.item()
             found.put(np.array([position]), scores)
         except ImproperError:
             found.log_density[position], found.allowed[position] = -np.inf, _REFIT_ERROR
         except SingularError:
             continue
+    if moved.any():  # Two roundings can cancel by luck, so no row is trusted beyond the typical one.
+        found.allowed[:] += ROUNDING_MARGIN * np.maximum(moved, np.nanmedian(moved))
     return found
 
 
@@ -135,7 +138,7 @@ def left_out_scores(
     expected = Expected.of(predictive[wanted], rows.y[wanted])
     chosen = _some(expected.is_sharp, routine)
     by_refit.put(chosen, refit(model, rows, wanted[chosen], measure_rounding=False))
-    by_refit.allowed[chosen] += expected.allowed[chosen]
+    by_refit.allowed[chosen] = 2 * expected.allowed[chosen]  # This route rounds too.
     blunt = np.flatnonzero(~expected.is_sharp)
     expected.put(blunt, Expected.unknown(len(blunt)))
     blunt = blunt[evenly_spaced(len(blunt), max(1, _REFIT_ROWS // count // 2))]

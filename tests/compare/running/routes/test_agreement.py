@@ -11,9 +11,20 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import compare
-from analytic import GaussianProcess, HilbertGP, InducingPointGP, LinearModel, UnknownNoiseModel, bases, kernels
+from analytic import (
+    GaussianProcess,
+    HilbertGP,
+    HyperpriorModel,
+    InducingPointGP,
+    LinearModel,
+    UnknownNoiseModel,
+    bases,
+    kernels,
+    priors,
+)
 from analytic.models.base import KnownNoiseModel
 from compare.running.routes.case import Inputs
+from compare.running.routes.hyperpriors import _total_mass
 from compare.running.routes.margins import Margins
 from compare.running.routes.reference import without_own_row
 from compare.running.run import run_study
@@ -186,3 +197,26 @@ def test_a_textbook_slip_disagrees_and_is_named_if_it_has_a_name(model, plant, c
     report = compare.run(model, *curve, at=[0.2, 0.9, 1.3])
     assert (report.verdict, report.cause) == ("disagree", cause), str(report)
     assert "leave_one_out" in report.scope.not_checked
+
+
+def test_a_period_with_many_modes_is_no_false_alarm():
+    x = np.linspace(0, 1, 8)
+    inner = GaussianProcess(kernel=kernels.Periodic(), noise_sd=0.1)
+    model = HyperpriorModel(model=inner, priors={"kernel.period": priors.LogNormal(median=0.3, log_sd=0.3)})
+    mass = _total_mass(model.condition(x, np.sin(18 * x)))
+    assert abs(mass.claimed - 1) > 0.1  # The plain grid falls between the modes, and must know it.
+    assert mass.excess <= 1
+
+
+def test_an_evidence_that_rounding_hides_is_marked(rng):
+    x = rng.uniform(0, 1, 30)
+    kernel = kernels.RBF(amplitude=8000.0, lengthscale=3.0)
+    model = InducingPointGP(kernel=kernel, noise_sd=0.2, mean_sd=25000.0, inducing=np.linspace(0, 1, 23))
+    report = compare.run(model, x, 2500 * (x + np.sin(6 * x)), at=[0.4])
+    assert report.verdict != "disagree", str(report)
+    assert "Rounding could hide" in report.scope.not_checked["log_evidence"]
+
+
+def test_the_vfe_twins_own_evidence_is_the_bound(curve):
+    found = compare.derive(compare.pymc_model(SPARSE, *curve))
+    assert found.log_evidence == pytest.approx(SPARSE.log_evidence(*curve), abs=1e-6)

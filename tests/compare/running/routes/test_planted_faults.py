@@ -6,6 +6,7 @@ The methods are found by watching a sound run, so a new one is tried as soon as 
 import copy
 import inspect
 import pickle
+import re
 from dataclasses import replace
 from functools import cached_property
 
@@ -33,6 +34,7 @@ from analytic.distributions.marginal import Marginal
 from compare.running import sequential
 from compare.running.routes import linear, nuts
 from compare.running.run import run_study
+from compare.studies.fit import Fit
 from compare.studies.study import Study
 from compare.tables.dataset import Dataset
 from mcmc.models import approximate, gp
@@ -250,3 +252,37 @@ def test_a_wrong_number_is_named_with_its_row_and_drawn(monkeypatch):
     (failure,) = [check for check in run_study(study_of(LINEAR, 12)).checks if check.status == "failed"]
     assert (failure.name, failure.culprit.labels) == ("Leave-one-out", ("row 7",))
     assert np.abs(failure.culprit.profile.series["predicted mean"]).argmax() == 6
+
+
+@pytest.mark.parametrize(
+    ("model", "owner", "name"),
+    [(UNKNOWN, UnknownNoiseModel, "noise_sd_summary"), (SPARSE, InducingPointGP, "error"), (GP, Gaussian, "quantile")],
+)
+def test_an_error_beyond_what_the_headline_promises_disagrees(model, owner, name, monkeypatch):
+    study = study_of(model, 12)
+    promised = max(map(float, re.findall(r"\de-\d+", run_study(study).headline)))
+    assert promised < 1e-5
+    right = getattr(owner, name)
+
+    def wrong(*arguments, **keywords):
+        """The first number is off by three times the promise, on a scale that is at most about one."""
+        found = right(*arguments, **keywords)
+        first = found[0] + 3 * promised * (1 + abs(found[0]))
+        return found._replace(mean=first) if name == "error" else np.array([first, *found[1:]])
+
+    monkeypatch.setattr(owner, name, wrong)
+    assert run_study(study).verdict == "disagree"
+
+
+def test_under_hyperpriors_the_headline_claims_algebra_for_the_density_alone(monkeypatch):
+    study, right = study_of(HYPERPRIOR, 12), Marginal.mean
+    assert "sd in the density before quadrature" in run_study(study).headline
+    monkeypatch.setattr(Marginal, "mean", lambda self: right(self) + 0.005 * self.std())
+    assert run_study(study).verdict == "disagree"
+
+
+def test_a_new_number_in_the_record_is_marked_until_a_check_covers_it(monkeypatch):
+    right = Fit.findings
+    more = {"information": {"bits": [3.2]}, "remark": "No number"}
+    monkeypatch.setattr(Fit, "findings", lambda self: replace(right(self), record={**right(self).record, **more}))
+    assert list(run_study(study_of(LINEAR, 12)).scope.not_checked) == ["information"]
