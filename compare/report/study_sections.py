@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from analytic import Belief
+from analytic import Belief, HilbertGP, InducingPointGP
 from analytic.setups import Setup
 from compare.document.blocks import Block, Cell, Findings, Maths, Picture, Placement, Remark, Section, Table
 from compare.document.numbers import Numeral, cell_text, rounded_alike
@@ -34,6 +34,16 @@ _SYMBOLS = {
         "two inputs, with amplitude a and lengthscale ℓ. K holds it for every pair of rows. A star marks new inputs."
     ),
     "hyperprior": "θ stands for the hyperparameters, which are integrated over, and f with a star for a prediction.",
+}
+_FURTHER_SYMBOLS = {
+    InducingPointGP: (
+        "The subscript u stands for the inducing inputs and n for the rows, and ε is the jitter. Q is the part of K "
+        "that the function at the inducing inputs explains, and D holds the variances that it leaves."
+    ),
+    HilbertGP: (
+        "The box has the centre c and the half-width L. The j-th sine wave on it has the frequency ω and the weight w, "
+        "and S is the kernel's spectral density."
+    ),
 }
 
 
@@ -91,6 +101,9 @@ def _goodness(fit: Fit, elpd: Mapping[str, float] | None) -> Iterator[Block]:
     yield "Two methods can agree on a model that suits the data badly. This section tests the model itself."
     columns = "rows", "RMSE", "mean log density", "inside the 95% interval"
     note = "RMSE is the root of the mean squared error. A higher log density is better."
+    has_settings = fit.log_evidence is not None or fit.model.known_noise_sd is not None
+    if fit.left_out and has_settings and not fit.study.tuned:
+        note += " The model's settings are taken as given. If they were tuned on these rows, the scores flatter it."
     for key, caption, scores in (
         ("leave_one_out", "Each row predicted from the others", fit.left_out),
         ("holdout", "The held-out rows", fit.held_out),
@@ -178,6 +191,7 @@ def _model(fit: Fit) -> Iterator[Block]:
     parts = [part for part in fit.model.parts() if not any(part is prior for prior in priors.values())]
     yield from map(Maths, dict.fromkeys(line for part in parts for line in _formulas(part)))
     yield " ".join(dict.fromkeys(_SYMBOLS[part.kind] for part in parts if isinstance(part, Belief)))
+    yield from (text for family, text in _FURTHER_SYMBOLS.items() if isinstance(fit.model, family))
     for name, prior in priors.items():
         arguments = listed([f"{key} {cell_text(value)}" for key, value in prior.arguments().items()])
         yield f"The prior on θ = {name} is {_in_words(prior)}, with {arguments}:"
@@ -186,12 +200,21 @@ def _model(fit: Fit) -> Iterator[Block]:
         yield settings_table(fit.model)
     if fit.log_evidence is None:
         yield "The prior is improper, so there is no evidence."
+    elif _gives_a_bound(fit.model):
+        text = f"VFE gives a lower bound on the exact GP's log evidence. The bound is {fit.log_evidence:,.4f}."
+        yield Remark(text, "log_evidence")
     else:
         text = f"The log evidence, the log density of the data under this model, is {fit.log_evidence:,.4f}."
         yield Remark(text, "log_evidence")
     if fit.ranking:
         rows = [[row[0], Numeral(f"{row[1]:,.4f}"), Numeral(f"{row[2]:.1%}")] for row in fit.ranking.rows]
-        yield Table(["model", "log evidence", "probability"], rows, fit.ranking.caption, "ranking")
+        has_bound = any(map(_gives_a_bound, [fit.model, *fit.study.rivals.values()]))
+        note = "A VFE model enters with its lower bound, so its probability may be too low." if has_bound else ""
+        yield Table(["model", "log evidence", "probability"], rows, fit.ranking.caption, "ranking", note)
+
+
+def _gives_a_bound(model: Belief) -> bool:
+    return isinstance(model, InducingPointGP) and model.method == "vfe"
 
 
 def _in_words(part: Setup) -> str:

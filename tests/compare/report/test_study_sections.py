@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -71,3 +74,12 @@ def test_a_hyperprior_is_named_and_what_is_integrated_over_has_no_fixed_value():
     text = said(report_of(Fit(read_study(bundled.path("hyperprior-gp")))))
     assert "kernel.lengthscale is log normal, with median 0.25 and log_sd 0.5" in text
     assert not any(line.endswith(("lengthscale 0.2", "noise_sd 0.2")) for line in text.splitlines())
+
+
+def test_a_vfe_page_calls_its_bound_a_bound_and_says_when_settings_are_taken_as_given():
+    study = read_study(bundled.path("inducing-points"))
+    text = said(report_of(Fit(study)))
+    assert "lower bound on the exact GP's log evidence" in text
+    assert "taken as given" in text
+    tuned = replace(study, model=study.model.replace(method="fitc"), tuned=["noise_sd"])
+    assert not re.search("lower bound|taken as given", said(report_of(Fit(tuned))))
