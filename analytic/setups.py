@@ -29,7 +29,8 @@ class Setup:
 
     def arguments(self) -> dict[str, Argument]:
         """The constructor arguments that rebuild this setup, less those that are ``None``."""
-        return {name: value for name in _argument_names(type(self)) if (value := getattr(self, name)) is not None}
+        kind: type = type(self)
+        return {name: value for name in _argument_names(kind) if (value := getattr(self, name)) is not None}
 
     def replace(self, **changes: object) -> Self:
         """A copy with some arguments changed.

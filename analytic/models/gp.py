@@ -39,7 +39,7 @@ class GaussianProcess(KernelModel):
         s, if that constant is itself unknown and is N(μ, s²). The function's covariance is then k + s².
     solver
         It changes the cost, never the answer. "dense" is cubic in the rows. "state_space" is linear, and takes
-        Matérn kernels, constants and their sums on one input. "auto" chooses.
+        Matérn kernels, constants, a few sine waves and their sums on one input. "auto" chooses.
     observed
         The rows that a posterior has seen. ``condition`` sets it.
 

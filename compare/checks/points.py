@@ -11,7 +11,9 @@ from compare.densities.coordinates import Coordinates
 from compare.densities.values import Indices
 
 _MOST_VALUES = 1_000_000  # Points times entries, for moves of one entry at a time.
-_MOST_RAYS = 128
+BOUNDED_ENTRIES = 1000
+"""Up to this many, every entry's bounds are tested. The work grows as their square, so of more only a sample's are."""
+_FEWEST_BOUNDED = 64
 _RAY_LENGTH = 30.0  # In spreads.
 _RAY_ROUNDS, _RAY_POINTS = 8, 5  # Together they narrow a ray to a millionth of its length.
 
@@ -84,7 +86,8 @@ def edges(
     claimed: Callable[[Values], Array], own: Array, coordinates: Coordinates, precision: float, rng: np.random.Generator
 ) -> Array:
     """Points just inside and just outside the claim's support, found along each coordinate from the anchor."""
-    anchor, smooth = own[0], rng.permutation(np.flatnonzero(~coordinates.is_discrete))[: _MOST_RAYS // 2]
+    anchor, smooth = own[0], rng.permutation(np.flatnonzero(~coordinates.is_discrete))
+    smooth = smooth[: max(_FEWEST_BOUNDED, BOUNDED_ENTRIES**2 // len(anchor))]
     if not len(smooth):
         return own[:0]
     entries = np.tile(smooth, 2)
@@ -99,11 +102,19 @@ def edges(
         return np.asarray(~(claimed(coordinates.values(along(entries, steps))) > -np.inf)).reshape(steps.shape)
 
     leaves = is_outside(entries, lengths)
-    entries, inner, width = entries[leaves], np.zeros(leaves.sum()), lengths[leaves]
-    for _ in range(_RAY_ROUNDS if len(entries) else 0):
-        width = width / (_RAY_POINTS + 1)
-        has_left = is_outside(entries, inner[:, None] + np.outer(width, np.arange(1, _RAY_POINTS + 1)))
-        inner += width * (np.cumsum(has_left, axis=1) == 0).sum(axis=1)
+    entries, lengths = entries[leaves], lengths[leaves]
+    if not len(entries):
+        return own[:0]
+    # Most bounds are at 0 below and 1 above. One look on either side of those saves narrowing the ray.
+    width = lengths / (_RAY_POINTS + 1) ** _RAY_ROUNDS
+    inner = (lengths > 0) - anchor[entries] - width / 2
+    is_unusual = (is_outside(entries, np.column_stack([inner, inner + width])) != [False, True]).any(axis=1)
+    inner[is_unusual] = 0.0
+    for rounds_left in reversed(range(_RAY_ROUNDS if is_unusual.any() else 0)):
+        stride = width[is_unusual] * (_RAY_POINTS + 1) ** rounds_left
+        steps = inner[is_unusual, None] + np.outer(stride, np.arange(1, _RAY_POINTS + 1))
+        has_left = is_outside(entries[is_unusual], steps)
+        inner[is_unusual] += stride * (np.cumsum(has_left, axis=1) == 0).sum(axis=1)
     # The two sides' bounds may differ by their rounding.
     margin = np.sign(width) * np.maximum(np.abs(width), 100 * precision * np.abs(anchor[entries] + inner))
     return along(entries, np.column_stack([inner - margin, inner + width + margin]))

@@ -66,6 +66,8 @@ class FunctionDensity(LogDensity):
 
     def limits(self) -> list[str]:
         kinds = ", ".join(f"{name} ({_kind(variable)})" for name, variable in self.variables.items())
+        if any(variable.is_discrete for variable in self.variables.values()):
+            kinds += ". An integer in start= makes a variable whole: write 1.0 for a real one"
         return [
             f"The function's variables were taken to be: {kinds}.",
             "Where it states no bound, the claim's was accepted at 0, and at 1 for a probability or an indicator.",

@@ -6,6 +6,7 @@ import numpy as np
 
 from compare.checks.identity import check_identity, probe
 from compare.checks.outcome import Outcome
+from compare.checks.points import BOUNDED_ENTRIES
 from compare.claims.claim import Claim, Values
 from compare.densities.log_density import LogDensity
 from compare.diagnosis.causes import Cause, Diagnosis, diagnosis
@@ -35,6 +36,13 @@ def add_identity(
     comparison.add(shape, lambda: explain_identity(probed, comparison.rng, comparison.noise_sd))
     for outcome in evidence:
         add_evidence(comparison, outcome)
+
+
+def limits_of(density: LogDensity) -> list[str]:
+    """What algebra on this density leaves untested."""
+    entries = sum(variable.size for variable in density.variables.values())
+    sampled = [f"Any bounds were tested in only some of the {entries:,} entries."] if entries > BOUNDED_ENTRIES else []
+    return [*density.limits(), *sampled]
 
 
 def add_evidence(comparison: Comparison, outcome: Outcome) -> None:

@@ -17,6 +17,7 @@ from compare.densities.values import described
 from compare.diagnosis.causes import Cause, Diagnosis
 from compare.diagnosis.of_algebra import explain_identity
 from compare.report.report import Report
+from compare.running.algebra import limits_of
 from compare.running.comparison import Comparison
 
 
@@ -136,7 +137,10 @@ def _describe_scope(
     scope.compared = "Each of your full conditionals was held against the model's log density."
     scope.claim = [block.describe(density, settings[0].point) for block in blocks] if settings else []
     scope.model = density.describe()
-    scope.limits += ["The code that draws from the conditionals was not run. check_step tests that.", *density.limits()]
+    scope.limits += [
+        "The code that draws from the conditionals was not run. check_step tests that.",
+        *limits_of(density),
+    ]
     comparison.record["not_given"] = missing
     if missing:
         comparison.notes.append(f"No conditional was given for {', '.join(missing)}.")

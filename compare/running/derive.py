@@ -111,7 +111,7 @@ def derive(model: ModelLike, *, start: Mapping[str, ArrayLike] | None = None, se
         conditionals,
         families,
         _table(findings, chain),
-        _summary(findings, chain),
+        _summary(findings, chain) + _whole_by_start(density, findings),
     )
 
 
@@ -193,3 +193,11 @@ def _summary(findings: Mapping[str, Finding], chain: Chain | None) -> str:
             f"No exact posterior was found. A Gibbs sampler would need another kind of step for {', '.join(lacking)}."
         )
     return "No exact joint posterior was found, but a Gibbs sampler can draw from every conditional."
+
+
+def _whole_by_start(density: LogDensity, findings: Mapping[str, Finding]) -> str:
+    """A sentence on the variables of a function that have no family, perhaps because 1 was written for 1.0."""
+    names = [name for name, found in findings.items() if not found.family and density.variables[name].is_discrete]
+    if not names or density.pymc_model is not None:
+        return ""
+    return f" An integer in start= made {', '.join(names)} whole: write 1.0 for a real number."

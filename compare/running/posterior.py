@@ -16,7 +16,7 @@ from compare.densities.adapters import ModelLike, as_log_density
 from compare.densities.log_density import LogDensity, NotOneToOne
 from compare.densities.variables import claim_about
 from compare.report.report import Report
-from compare.running.algebra import add_identity
+from compare.running.algebra import add_identity, limits_of
 from compare.running.comparison import Comparison
 from compare.running.draws import judge_handed_in
 from compare.running.sequential import add_sampled
@@ -207,6 +207,6 @@ def _describe_scope(comparison: Comparison, density: LogDensity, claim: Claim, p
         f"Your claim about {', '.join(claim.shapes)} was held against {' and '.join(grounds) or 'nothing'}."
     )
     scope.claim, scope.model = claim.describe(), density.describe()
-    scope.limits += density.limits()
+    scope.limits += limits_of(density)
     if not proven and (others := [name for name in density.variables if name not in claim.shapes]):
         scope.limits.append(f"Nothing was claimed about {', '.join(others)}.")

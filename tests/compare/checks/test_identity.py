@@ -236,3 +236,21 @@ def test_the_rounding_of_each_rows_mean_in_a_poor_fit_raises_no_alarm():
     claim = Gaussian(mean=shift + np.array([5063, 0]), cov=4e-8 * np.linalg.inv(design.T @ design))
     for seed in range(4):
         assert check(claim, lambda: pm.Normal("y", design @ pm.Flat("w", shape=2), 2e-4, observed=y), seed=seed)
+
+
+def many_rates(rates):
+    return (3 * np.log(rates) - 2 * rates).sum() if (rates > 0).all() else -np.inf
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wrong_bound_on_one_entry_of_many_is_found(seed):
+    """The bound cuts off two parts in 100,000 of that entry's mass."""
+    right, upper = stats.gamma(np.full(400, 4.0), scale=0.5), np.where(np.arange(400) == 77, 9.0, np.inf)
+    assert compare.check_posterior(compare.Truncated(right, upper=upper), many_rates, seed=seed).verdict == "disagree"
+
+
+def test_a_report_says_when_only_some_bounds_were_tested():
+    for count, is_said in (1000, False), (1001, True):
+        report = compare.check_posterior(stats.gamma(np.full(count, 4.0), scale=0.5), many_rates)
+        assert report
+        assert any("only some" in limit for limit in report.scope.limits) is is_said

@@ -89,3 +89,11 @@ def test_it_shows_itself_with_names_as_text():
 
 def test_a_function_that_forgets_its_bound_is_told_so():
     assert "-inf off its support" in " ".join(str(compare.derive(lambda rate: -3 * rate)).split())
+
+
+def test_an_integer_start_for_a_real_variable_is_pointed_out():
+    def log_joint(mu):
+        return -((mu - 1.3) ** 2) / 2
+
+    assert "write 1.0" in " ".join(str(compare.derive(log_joint, start={"mu": 0})).split())
+    assert compare.derive(log_joint, start={"mu": 0.0}).families == {"mu": "Normal"}
