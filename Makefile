@@ -42,4 +42,5 @@ $(BIN)/python:
 $(VENV)/with-%: pyproject.toml | $(BIN)/python
 	@echo "Installing into $(VENV). The first time takes a few minutes."
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.$(if $(filter core,$*),,[$*])'
+	@$(BIN)/python -m compileall -q analytic mcmc compare
 	@touch $@

@@ -1,13 +1,18 @@
 """A user's draws in place of PyMC's. Nothing here imports PyMC."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from analytic import InputError
+from analytic import Gaussian, InputError, UnknownNoiseModel
+from compare.checks.chains import storage_step
 from compare.claims.claim import Claim, Marginals
 from compare.running.comparison import Comparison
 from compare.running.draws import judge_handed_in
 from compare.studies.fit import Fit
-from compare.tables.draws import as_draws
+from compare.tables.draws import Draws, as_draws
+
+_SCALED = "w_scaled"
 
 
 def compare_own_draws(comparison: Comparison, fit: Fit) -> None:
@@ -19,8 +24,7 @@ def compare_own_draws(comparison: Comparison, fit: Fit) -> None:
         If the draws lack one of the model's parameters, or hold nothing that can be judged.
     """
     posterior, draws = fit.posterior, as_draws(fit.study.draws, None)
-    is_chain = posterior.kind != "hyperprior"
-    offered = dict(posterior.parameters if is_chain else posterior.marginals)
+    offered = dict(posterior.parameters if fit.is_pair else posterior.marginals)
     if "variance" in offered and "variance" not in draws.values and "noise_sd" in draws.values:
         draws.values["variance"] = np.square(draws.values["noise_sd"])
     if not fit.is_pair and "f" in draws.values:
@@ -34,16 +38,27 @@ def compare_own_draws(comparison: Comparison, fit: Fit) -> None:
             f"The draws lack {' and '.join(wanted)}. They hold {', '.join(list(draws.values)[:20])}. "
             f"Say which is which, as in {options}."
         )
-    whole = Claim(Marginals(held), draws.shapes(held), {"w": fit.weight_names})
-    parameters = [name for name in held if name != "f"]
-    claims = [whole]
-    if is_chain and parameters:
-        claims = [whole.about(parameters, dict), *([whole.about(["f"])] if "f" in held else [])]
-    comparison.scope.claim = [line for claim in claims for line in claim.describe()]
+    claim = Claim(held if fit.is_pair else Marginals(held), draws.shapes(held), {"w": fit.weight_names})
+    comparison.scope.claim = claim.describe()
     comparison.scope.compared = f"Your draws of {' and '.join(held)} were held against the exact posterior."
     comparison.scope.limits.append("PyMC did not run, so the exact side met no check but these draws.")
-    if len(claims) > 1 or not claims[0].states_dependence:
-        apart = "f and the parameters" if is_chain else " and ".join(held)
-        comparison.scope.limits.append(f"The draws of {apart} were judged apart, so their dependence was not tested.")
-    for claim, name in zip(claims, ["Draws", "Draws of f"], strict=False):
-        judge_handed_in(comparison, claim, draws, None, blames_sampler=True, name=name)
+    judge_handed_in(comparison, claim, draws, None, blames_sampler=True)
+    if isinstance(posterior, UnknownNoiseModel) and not comparison.has_failed:
+        _add_dependence(comparison, posterior, draws, fit.weight_names)
+        del held["variance"]
+    if len(held) > 1 and not fit.is_pair:
+        comparison.scope.limits.append(f"The dependence between the draws of {' and '.join(held)} was not tested.")
+
+
+def _add_dependence(comparison: Comparison, posterior: UnknownNoiseModel, draws: Draws, names: Sequence[str]) -> None:
+    """Given σ the weights are N(m, σ²V), so (w − m)/σ is N(0, V) in every draw. The marginals do not ensure that."""
+    given_one, layout = posterior.weights_given(1.0), draws.values["w"].shape[:2]
+    weights, variance = draws.values["w"].reshape(*layout, -1), draws.values["variance"].reshape(*layout, 1)
+    if (variance <= 0).any():
+        comparison.leave_open("Dependence", "Some draws of the variance are not positive.")
+        return
+    law = Gaussian(mean=np.zeros(len(names)), cov=given_one.spread)
+    claim = Claim({_SCALED: law}, {_SCALED: (len(names),)}, {_SCALED: [f"({name} − mean) ÷ σ" for name in names]})
+    claim.rounding[_SCALED] = storage_step(weights.reshape(-1, len(names))) / np.sqrt(variance.min())
+    scaled = Draws({_SCALED: (weights - given_one.mean) / np.sqrt(variance)}, draws.diverging)
+    judge_handed_in(comparison, claim, scaled, None, blames_sampler=True, name="Dependence")

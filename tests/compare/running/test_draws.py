@@ -276,8 +276,8 @@ def test_the_noise_is_judged_jointly_with_the_weights(is_shuffled, verdict, tmp_
     model, data = UnknownNoiseModel.flat(basis=bases.Identity()), Dataset.from_python(x[:, 1], y, None)
     report = run_study(Study(title="Own draws", model=model, data=data, draws=draws))
     assert report.verdict == verdict
-    assert [check.name for check in report.checks] == ["Draws", "Draws of f"]
-    assert any("judged apart" in limit for limit in report.scope.limits)
+    assert [check.name for check in report.checks] == ["Draws", "Dependence"]
+    assert any("of w and f was not tested" in limit for limit in report.scope.limits)
 
 
 def test_a_tolerance_of_the_wrong_kind_is_refused(rng):
