@@ -60,5 +60,7 @@ def _add_dependence(comparison: Comparison, posterior: UnknownNoiseModel, draws:
     law = Gaussian(mean=np.zeros(len(names)), cov=given_one.spread)
     claim = Claim({_SCALED: law}, {_SCALED: (len(names),)}, {_SCALED: [f"({name} − mean) ÷ σ" for name in names]})
     claim.rounding[_SCALED] = storage_step(weights.reshape(-1, len(names))) / np.sqrt(variance.min())
+    stated = "Dependence: (w − mean) ÷ σ is normal, where σ² is the same draw's variance."
+    comparison.scope.claim = [*comparison.scope.claim, stated]
     scaled = Draws({_SCALED: (weights - given_one.mean) / np.sqrt(variance)}, draws.diverging)
     judge_handed_in(comparison, claim, scaled, None, blames_sampler=True, name="Dependence")
