@@ -8,6 +8,7 @@ import ctypes
 import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -103,12 +104,22 @@ class Callback:
 
 
 class Metered:
-    """A log density that stops the sampler after so many calls."""
+    """A log density that counts its calls. It never raises, since nutpie would print a panic."""
 
     def __init__(self, function: Callable[[Array], Sequence[Array]], start: Callable[[int], Array], steps: int) -> None:
-        self._function, self.start, self.steps_left = function, start, steps
+        self._function, self.start, self._steps_left, self._is_closed = function, start, steps, False
         self.size = len(start(0))
-        self._evaluate(start(0))  # Compiles, or loads the code, in this thread and under its settings.
+        with suppress(*POINT_ERRORS):
+            function(start(0))  # Compiles, or loads the code, in this thread and under its settings.
+
+    def require_steps(self) -> None:
+        """Raise ``TooManySteps`` if the calls so far are more than were allowed."""
+        if self._steps_left < 0:
+            raise TooManySteps
+
+    def close(self) -> None:
+        """A chain that outlives a failed run must not share the function with the next run."""
+        self._is_closed = True
 
     def compiled(self, start: Callable[[int], Array], draws: int) -> CompiledModel:
         """What nutpie samples, for chains of ``draws`` with their warm-up. Its draws hold nothing but their vector."""
@@ -123,13 +134,11 @@ class Metered:
         )
 
     def _evaluate(self, vector: Array) -> tuple[float, Array]:
-        self.steps_left -= 1
-        if self.steps_left < 0:
-            raise TooManySteps
+        self._steps_left -= 1
         try:
-            value, gradient = self._function(vector)
-        except POINT_ERRORS:
-            return np.nan, vector  # A divergence, as the wrappers make it.
+            value, gradient = (np.nan, vector) if self._is_closed else self._function(vector)
+        except Exception:  # A divergence, as the wrappers make it.
+            return np.nan, vector
         return float(value), gradient
 
 

@@ -3,7 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -26,6 +26,7 @@ Trace: TypeAlias = Any
 Start: TypeAlias = Callable[[int], Array]
 """From a seed to a chain's first point, as one unconstrained vector."""
 
+_WATCH_SECONDS = 0.1
 _USUAL_STEPS_A_DRAW = 7
 """What a well-adapted run in a few dimensions takes, with its pilot."""
 _LOW_RANK: dict[str, object] = (
@@ -137,17 +138,8 @@ class Sampler:
         steps = self._callback.steps_worth_taking() if is_double else 0
         if steps < _USUAL_STEPS_A_DRAW * run.chains * (run.tune + run.draws):
             raise TooManySteps
-        density = self._callback.for_nutpie(steps)
-        try:
-            trace = _after_a_pilot(density.compiled, density.start, run, cores=1)
-        except RuntimeError:  # How nutpie reports any exception in a callback.
-            if density.steps_left >= 0:
-                raise
-        finally:
-            # A chain that outlives a failed run must not share the function with the next run.
-            steps_left, density.steps_left = density.steps_left, 0
-        if steps_left < 0:
-            raise TooManySteps
+        with closing(self._callback.for_nutpie(steps)) as density:
+            trace = _after_a_pilot(density.compiled, density.start, run, cores=1, watch=density.require_steps)
         return Sample(self._callback.constrained(trace.posterior["vector"].values), _diverging(trace))
 
     @cached_property
@@ -200,14 +192,20 @@ def _diverging(trace: Trace) -> Array:
 
 
 def _after_a_pilot(
-    compiled: Callable[[Start, int], CompiledModel], start: Start, run: Run, cores: int | None = None
+    compiled: Callable[[Start, int], CompiledModel],
+    start: Start,
+    run: Run,
+    cores: int | None = None,
+    watch: Callable[[], None] = lambda: None,
 ) -> Trace:
     """Low-rank adaptation can crash on a chain that starts far out in a narrow direction, so a pilot goes first.
 
-    ``compiled`` takes the starting points and the length of a chain with its warm-up.
+    ``compiled`` takes the starting points and the length of a chain with its warm-up. ``watch`` is called now
+    and then, and may raise ``TooManySteps``.
     """
     pilot = _run_nutpie(
         compiled(start, _PILOT_TUNE + _PILOT_DRAWS),
+        watch,
         chains=2 * run.chains,
         draws=_PILOT_DRAWS,
         tune=_PILOT_TUNE,
@@ -220,6 +218,7 @@ def _after_a_pilot(
     needs_long_steps = pilot["n_steps"].values.mean() > 2 ** (_PILOT_DEPTH - 1)
     return _run_nutpie(
         compiled(lambda seed: ends[seed % len(ends)].copy(), run.tune + run.draws),
+        watch,
         chains=run.chains,
         draws=run.draws,
         tune=run.tune,
@@ -230,15 +229,21 @@ def _after_a_pilot(
     )
 
 
-def _run_nutpie(compiled: CompiledModel, **settings: object) -> Trace:
+def _run_nutpie(compiled: CompiledModel, watch: Callable[[], None], **settings: object) -> Trace:
     # A blocking call would swallow Ctrl-C and return the draws so far.
     running = nutpie.sample(compiled, save_warmup=False, progress_bar=False, blocking=False, **settings)
     try:
-        return running.wait()
-    except KeyboardInterrupt:
+        while True:
+            with suppress(TimeoutError):
+                trace = running.wait(timeout=_WATCH_SECONDS)
+                break
+            watch()
+    except (KeyboardInterrupt, TooManySteps):
         running.cancel()
         raise
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # How nutpie's Rust fails. The class cannot be imported.
             raise
         raise RuntimeError(str(error)) from None
+    watch()  # So that the outcome does not depend on when the last look fell.
+    return trace

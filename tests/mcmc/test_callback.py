@@ -1,5 +1,7 @@
 """nutpie reaches PyMC's log density through Python or through its own C wrappers. Both give the posterior."""
 
+import time
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -35,22 +37,24 @@ def test_a_short_run_needs_no_wrappers_and_follows_its_seed(monkeypatch):
     np.testing.assert_array_equal(sampler()(RUN).values["levels"], first["levels"])
 
 
-def test_a_run_that_outgrows_its_steps_starts_again_with_the_wrappers(monkeypatch):
-    stopped, evaluate = [], callback.Metered._evaluate
+def test_a_run_that_outgrows_its_steps_starts_again_with_the_wrappers_in_silence(monkeypatch, capfd):
+    calls, evaluate = [], callback.Metered._evaluate
 
-    def watched(self, vector):
-        stopped.append(self.steps_left <= 0)
+    def slowly(self, vector):
+        calls.append(time.sleep(1e-4))
         return evaluate(self, vector)
 
-    monkeypatch.setattr(callback.Metered, "_evaluate", watched)
-    monkeypatch.setattr(callback.Callback, "steps_worth_taking", lambda _: 3000)
+    monkeypatch.setattr(callback.Metered, "_evaluate", slowly)
+    monkeypatch.setattr(callback.Callback, "steps_worth_taking", lambda _: 5000)
     monkeypatch.setattr("mcmc.sampling._USUAL_STEPS_A_DRAW", 1)
     nuts, data = sampler(np.array([40])), {"seen": COUNTS}
     assert_is_the_posterior(nuts(RUN, data).values)
-    assert any(stopped)
-    stopped.clear()
+    assert len(calls) > 5000
+    assert "_wrapped" in vars(nuts)
+    assert not capfd.readouterr().err
+    calls.clear()
     nuts(RUN, data)
-    assert not stopped
+    assert not calls
 
 
 def test_more_data_leave_fewer_steps_to_the_callback():
