@@ -3,13 +3,16 @@ PYTHON ?= python3
 VENV := .venv-$(shell $(PYTHON) -c 'import sys; print(*sys.version_info[:2], sep=".")')
 BIN := $(VENV)/bin
 
-.PHONY: report test lint course gallery bench error-rates
+.PHONY: report test test-pages lint course gallery bench error-rates
 
 report: $(VENV)/with-core
 	$(BIN)/conjugacy report --out reports
 
 test: $(VENV)/with-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not pages"
+
+test-pages: $(VENV)/with-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m pages
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .

@@ -1,10 +1,16 @@
+import gc
 import json
 import os
+import pickle
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 # Tests run side by side, and their matrices are small.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# As the product does for its own graphs, and the command for its process. Together they save a tenth of the time.
+os.environ["PYTENSOR_FLAGS"] = "traceback__limit=0," + os.environ.get("PYTENSOR_FLAGS", "")
+gc.set_threshold(200_000)
 
 import numpy as np
 import pytest
@@ -62,8 +68,11 @@ def hard_input(request):
 
 
 @pytest.fixture
-def command(capsys):
+def command(capsys, monkeypatch):
     """Runs the command in this process, and returns its status, output and errors."""
+    # A second process takes seconds to start, and test_publishing.py covers it. What it is sent must still pickle.
+    here = SimpleNamespace(run=lambda task: pickle.loads(pickle.dumps(task))())
+    monkeypatch.setattr("compare.cli.publishing.SecondProcess", lambda: nullcontext(here))
 
     def run(*arguments):
         try:

@@ -8,9 +8,7 @@ import doctest
 import re
 import shlex
 import shutil
-from contextlib import nullcontext
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -48,13 +46,11 @@ def run_commands(script, command):
     return printed
 
 
+@pytest.mark.pages
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_print_what_is_shown(page, tmp_path, monkeypatch, capsys, command):
     shutil.copytree(ROOT / "compare/studies", tmp_path / "compare/studies")
     monkeypatch.chdir(tmp_path)
-    # A second process takes seconds to start, and the command's own tests cover it.
-    here = SimpleNamespace(run=lambda task: task())
-    monkeypatch.setattr("compare.cli.publishing.SecondProcess", lambda: nullcontext(here))
     namespace = {"__name__": __name__}
     for language, code, shown in examples(page):
         printed = ""

@@ -26,6 +26,15 @@ def test_reports_made_side_by_side_are_those_made_directly_and_come_in_order(tmp
     assert (tmp_path / "second/report.json").read_bytes() == (tmp_path / "direct/report.json").read_bytes()
 
 
+def test_a_lone_report_gets_its_figures_and_draws_from_the_second_process(tmp_path):
+    assert publish({tmp_path / "only": judging(0)}) == 0
+    direct = judging(0)().save(tmp_path / "direct").read_text(encoding="utf-8")
+    page = (tmp_path / "only/report.html").read_text(encoding="utf-8")
+    assert words(page) == words(direct)
+    assert page.count("<img") == direct.count("<img") > 0
+    assert (tmp_path / "only/draws.nc").exists()
+
+
 def test_bad_input_in_a_later_job_is_named_and_earlier_reports_are_saved(tmp_path):
     with pytest.raises(InputError, match="claim is empty"):
         publish({tmp_path / "first": failed_identity, tmp_path / "second": partial(compare.check_draws, {}, {"x": 1})})

@@ -19,6 +19,7 @@ MOVE_THE_SLIDER = """(position) => {
   return [slider.ariaLabel, slider.ariaValueText, slider.nextElementSibling.textContent, ...visible.map(i => i.alt)];
 }"""
 
+pytestmark = pytest.mark.pages
 in_chromium = pytest.mark.parametrize("tab", [Chromium], indirect=True)
 
 

@@ -12,6 +12,8 @@ from tests.browser import Chromium
 from tests.compare.report import examples
 from tests.compare.report.test_formulas import FORMULAS
 
+pytestmark = pytest.mark.pages
+
 
 def plain_page(path, body):
     before, after = template("base.html").render().split("<body>")
