@@ -28,7 +28,7 @@ GP = GaussianProcess(kernel=kernels.Matern32(lengthscale=0.3), noise_sd=0.2)
 
 
 # Each compiles a model of its own. The others go by algebra alone in the routes' tests, and CI samples them all.
-@pytest.mark.parametrize("name", ["line", "unknown-noise", "beta-binomial"])
+@pytest.mark.parametrize("name", ["line", "beta-binomial"])
 def test_bundled_studies_agree_with_every_number_checked(name):
     report = run_study(read_study(bundled.path(name)))
     assert report, str(report)

@@ -40,7 +40,7 @@ SPARSE = InducingPointGP(kernel=GP.kernel, noise_sd=0.2, inducing=[0, 0.3, 0.6, 
 WAVES = HilbertGP(kernel=GP.kernel, noise_sd=0.2, size=10, center=0.5, half_width=1.5, mean=0.5)
 
 
-@pytest.mark.parametrize("name", ["co2", "linear-as-gp", "polynomial-9", "inducing-points", "hilbert"])
+@pytest.mark.parametrize("name", ["co2", "linear-as-gp", "polynomial-9", "unknown-noise", "inducing-points", "hilbert"])
 def test_bundled_studies_leave_no_number_unchecked(name):
     report = run_study(read_study(bundled.path(name)))
     assert report, str(report)

@@ -141,8 +141,8 @@ def without_diagnosis(monkeypatch):
     monkeypatch.setattr("compare.running.comparison.Comparison.add", lambda self, check, *_: self.checks.append(check))
 
 
-@pytest.fixture(autouse=True)
-def pymc_works_each_thing_out_once(monkeypatch):
+@pytest.fixture(autouse=True, scope="module")
+def pymc_works_each_thing_out_once():
     """Faults are planted in the exact side alone, so the twin's answers are the same from run to run."""
 
     def remembering(method, results):
@@ -154,8 +154,10 @@ def pymc_works_each_thing_out_once(monkeypatch):
 
         return remembered
 
-    for name in ("conditional", "prior_variance", "kernel_among", "kernel_with_rows"):
-        monkeypatch.setattr(gp.GaussianProcess, name, remembering(getattr(gp.GaussianProcess, name), {}))
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("conditional", "prior_variance", "kernel_among", "kernel_with_rows"):
+            patch.setattr(gp.GaussianProcess, name, remembering(getattr(gp.GaussianProcess, name), {}))
+        yield
 
 
 @pytest.mark.parametrize("model", [LINEAR, UNKNOWN, GP, SPARSE, WAVES], ids=lambda model: type(model).__name__)
