@@ -42,7 +42,7 @@ class Row:
 
     def __str__(self):
         ratio = self.theirs / self.ours
-        verdict = "" if self.target is None else f"{self.target:.2g}×" + ("" if ratio >= self.target else " **missed**")
+        verdict = "" if self.target is None else f"{self.target:g}×" + ("" if ratio >= self.target else " **missed**")
         ours, theirs = (f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs))
         return f"| {self.work} | {self.peer} | {ours} | {theirs} | {ratio:.3g}× | {verdict} |"
 

@@ -8,9 +8,8 @@ from types import SimpleNamespace
 
 # Tests run side by side, and their matrices are small.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-# As the product does for its own graphs, and the command for its process. Together they save a tenth of the time.
+# As the product does for its own graphs: a stack trace for each variable is slow.
 os.environ["PYTENSOR_FLAGS"] = "traceback__limit=0," + os.environ.get("PYTENSOR_FLAGS", "")
-gc.set_threshold(200_000)
 
 import numpy as np
 import pytest
@@ -25,6 +24,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=15, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(200_000)  # As the command does.
 
 TESTS = Path(__file__).parent
 

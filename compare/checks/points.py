@@ -83,9 +83,17 @@ def neighbours(own: Array, coordinates: Coordinates, most_steps: int, rng: np.ra
 
 
 def edges(
-    claimed: Callable[[Values], Array], own: Array, coordinates: Coordinates, precision: float, rng: np.random.Generator
+    claimed: Callable[[Values], Array],
+    stated: Array,
+    own: Array,
+    coordinates: Coordinates,
+    precision: float,
+    rng: np.random.Generator,
 ) -> Array:
-    """Points just inside and just outside the claim's support, found along each coordinate from the anchor."""
+    """Points just inside and just outside the claim's support, found along each coordinate from the anchor.
+
+    ``stated`` has rows of lower and upper bounds, where the claim gives any. They are a first guess, and not trusted.
+    """
     anchor, smooth = own[0], rng.permutation(np.flatnonzero(~coordinates.is_discrete))
     smooth = smooth[: max(_FEWEST_BOUNDED, BOUNDED_ENTRIES**2 // len(anchor))]
     if not len(smooth):
@@ -105,9 +113,11 @@ def edges(
     entries, lengths = entries[leaves], lengths[leaves]
     if not len(entries):
         return own[:0]
-    # Most bounds are at 0 below and 1 above. One look on either side of those saves narrowing the ray.
+    # One look on either side of a guess saves narrowing the ray. Most bounds are at 0, or at 1 above a positive value.
     width = lengths / (_RAY_POINTS + 1) ** _RAY_ROUNDS
-    inner = (lengths > 0) - anchor[entries] - width / 2
+    usual = np.where((lengths > 0) & (anchor[entries] > 0), 1.0, 0.0)
+    guess = np.where(lengths > 0, stated[1, entries], stated[0, entries])
+    inner = np.where(np.isfinite(guess), guess, usual) - anchor[entries] - width / 2
     is_unusual = (is_outside(entries, np.column_stack([inner, inner + width])) != [False, True]).any(axis=1)
     inner[is_unusual] = 0.0
     for rounds_left in reversed(range(_RAY_ROUNDS if is_unusual.any() else 0)):

@@ -9,6 +9,7 @@ from compare.checks import points
 from compare.checks.gaps import FEWEST_POINTS, UNDERFLOW, Probe, evaluate
 from compare.claims.claim import Claim, Values
 from compare.claims.laws import Mask, Space
+from compare.densities.charts import Unchanged
 from compare.densities.coordinates import Coordinates
 from compare.densities.exploring import explore
 from compare.densities.log_density import LogDensity, Terms, View
@@ -51,7 +52,8 @@ def probe(
     further.append(points.neighbours(own, coordinates, _QUICK_STEPS if quick else _STEPS, rng))
     if not quick:
         claimed = (lambda at: evaluate(density, claim, at)[1]) if claim.is_bare else claim.logpdf
-        further.append(points.edges(claimed, own, coordinates, density.precision, rng))
+        stated = _stated_bounds(found, coordinates)
+        further.append(points.edges(claimed, stated, own, coordinates, density.precision, rng))
         further.append(points.far_and_wide(own, coordinates.of(density.prior_draws()), rng))
     found = _with_noise(found.plus(coordinates.values(np.vstack(further))), rng)
     if not found.refutes.any():
@@ -116,6 +118,15 @@ def _drawn(density: LogDensity, claim: Claim, count: int, rng: np.random.Generat
     }
     is_moved = is_on_bound & np.isfinite(claim.logpdf(nearer))
     return {name: np.where(is_moved[:, None], nearer[name], value) for name, value in own.items()}
+
+
+def _stated_bounds(found: Probe, coordinates: Coordinates) -> Array:
+    """Each coordinate's lower and upper bound, or NaN."""
+    bounds = np.full((2, coordinates.size), np.nan)
+    for name, variable in found.density.variables.items():
+        if isinstance(variable.chart, Unchanged) and name in found.claim.known_laws:
+            bounds[:, coordinates.columns[name]] = found.claim.known_laws[name].bounds()
+    return bounds
 
 
 def _with_noise(found: Probe, rng: np.random.Generator) -> Probe:

@@ -86,6 +86,10 @@ class Law(ABC):
         """Which rows the law rules out, allowing for their rounding."""
         return np.zeros(len(values), dtype=bool)
 
+    def bounds(self) -> Array:
+        """Rows of each entry's least and greatest value, which are NaN where the law does not state them."""
+        return np.full((2, self.size), np.nan)
+
     def given(self, others: Mapping[str, Array]) -> "Law":
         """The law for these rows of the other variables."""
         return self

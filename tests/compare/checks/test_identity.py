@@ -249,6 +249,17 @@ def test_a_wrong_bound_on_one_entry_of_many_is_found(seed):
     assert compare.check_posterior(compare.Truncated(right, upper=upper), many_rates, seed=seed).verdict == "disagree"
 
 
+@pytest.mark.parametrize(("shift", "verdict"), [(0, "agree"), (-1e-3, "disagree"), (1e-3, "disagree")])
+def test_censored_entries_each_have_a_bound_of_their_own(shift, verdict, rng):
+    limits = rng.normal(size=200)
+
+    def log_joint(z):
+        return -(z @ z) / 2 if (z <= limits).all() else -np.inf
+
+    claim = stats.truncnorm(-np.inf, limits + shift * (np.arange(200) == 131))
+    assert compare.check_posterior({"z": claim}, log_joint, start={"z": limits - 1}).verdict == verdict
+
+
 def test_a_report_says_when_only_some_bounds_were_tested():
     for count, is_said in (1000, False), (1001, True):
         report = compare.check_posterior(stats.gamma(np.full(count, 4.0), scale=0.5), many_rates)
