@@ -111,7 +111,7 @@ def table(counts):
     return "\n".join(lines)
 
 
-def main(count=1800, first=0):
+def main(count=3000, first=0):
     counts = defaultdict(Counter)
     for index in range(first, first + count):
         group, report = report_on(index)
