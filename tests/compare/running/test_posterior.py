@@ -2,7 +2,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
@@ -93,10 +93,8 @@ def test_bad_chains_do_not_cancel_a_failed_identity(coin):
     assert compare.check_posterior(stats.beta(8, 13), coin, draws={"p": np.full((4, 100), 0.3)}).verdict == "disagree"
 
 
-@pytest.mark.parametrize("error", [0.0, 1e-5, -1e-5])
-@settings(max_examples=3)
-@given(seed=st.integers(0, 10**6), size=st.integers(1, 8))
-def test_the_identity_sees_a_hundred_thousandth_of_an_sd(error, seed, size):
+@given(st.integers(0, 10**6), st.integers(1, 8), st.sampled_from([0.0, 1e-5, -1e-5]))
+def test_the_identity_sees_a_hundred_thousandth_of_an_sd(seed, size, error):
     rng = np.random.default_rng(seed)
     x, y = rng.normal(size=(12, size)) * 10 ** rng.uniform(-2, 2, size), rng.normal(size=12)
     with pm.Model() as model:

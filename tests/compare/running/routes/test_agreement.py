@@ -45,6 +45,8 @@ def test_bundled_studies_leave_no_number_unchecked(name):
     report = run_study(read_study(bundled.path(name)))
     assert report, str(report)
     assert not report.scope.not_checked
+    assert all(check.method for check in report.checks if check.status == "passed")
+    assert "pm." in report.scope.model
 
 
 def test_hard_inputs_never_disagree(hard_input):
