@@ -27,8 +27,9 @@ def test_reports_made_side_by_side_are_those_made_directly_and_come_in_order(tmp
 
 
 def test_a_lone_report_gets_its_figures_and_draws_from_the_second_process(tmp_path):
-    assert publish({tmp_path / "only": judging(0)}) == 0
-    direct = judging(0)().save(tmp_path / "direct").read_text(encoding="utf-8")
+    report = judging(0)()  # Made once, since a page shows how long its stages took.
+    assert publish({tmp_path / "only": lambda: report}) == 0
+    direct = report.save(tmp_path / "direct").read_text(encoding="utf-8")
     page = (tmp_path / "only/report.html").read_text(encoding="utf-8")
     assert words(page) == words(direct)
     assert page.count("<img") == direct.count("<img") > 0
