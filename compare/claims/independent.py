@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
 from analytic.inputs import Array
@@ -23,7 +22,6 @@ from compare.claims.univariate import AsFrozen, RandomVariable, SciPy, counts
 
 # Half of Gamma(0.001)'s mass lies below any float. Draws stay within these, which leave room to scale and invert.
 TINY, _HUGE = 1e-280, 1e280
-_MANY_VALUES = 100_000  # With fewer, looking for repeats costs more than it saves.
 
 
 def underflow_level(values: Array) -> float:
@@ -31,18 +29,6 @@ def underflow_level(values: Array) -> float:
     with np.errstate(over="ignore", under="ignore"):
         is_single = bool((values.astype(np.float32) == values).all())
     return float(np.finfo(np.float32).tiny) if is_single else TINY
-
-
-def _without_repeats(values: Array) -> tuple[Array, NDArray[np.intp]]:
-    """Each column without its repeats of the first row, and the row that each value moved to.
-
-    A search for bounds changes one entry a row, so a thousand rows shrink to a few.
-    """
-    is_new = values != values[0]
-    rows = np.cumsum(is_new, axis=0) * is_new
-    packed = np.tile(values[0], (rows.max() + 1, 1))
-    packed[rows[is_new], np.nonzero(is_new)[1]] = values[is_new]
-    return packed, rows
 
 
 class IndependentLaw(KnownLaw):
@@ -102,11 +88,7 @@ class IndependentLaw(KnownLaw):
             if self.is_discrete and self._lower.size == 1:
                 distinct, index = np.unique(values, return_inverse=True)  # Some discrete CDFs are slow sums.
                 return np.ravel(method(distinct))[index].reshape(values.shape)
-            if values.size < _MANY_VALUES or len(self._lower) > 1:
-                return np.reshape(method(values.reshape(-1, *self.shape)), values.shape)
-            packed, rows = _without_repeats(values)
-            results = np.reshape(method(packed.reshape(-1, *self.shape)), packed.shape)
-            return np.take_along_axis(results, rows, axis=0)
+            return np.reshape(method(values.reshape(-1, *self.shape)), values.shape)
 
     def log_densities(self, values: Array) -> Array:
         """Each component's own term of ``logpdf``."""

@@ -86,10 +86,6 @@ class Law(ABC):
         """Which rows the law rules out, allowing for their rounding."""
         return np.zeros(len(values), dtype=bool)
 
-    def bounds(self) -> Array:
-        """Rows of each entry's least and greatest value, which are NaN where the law does not state them."""
-        return np.full((2, self.size), np.nan)
-
     def given(self, others: Mapping[str, Array]) -> "Law":
         """The law for these rows of the other variables."""
         return self
@@ -121,6 +117,10 @@ class KnownLaw(Law):
     @abstractmethod
     def quantiles(self, probabilities: Array) -> Array:
         """Each component's own quantiles, with a row for each probability."""
+
+    def bounds(self) -> Array:
+        """Rows of each entry's least and greatest value, which are NaN where the law does not state them."""
+        return np.full((2, self.size), np.nan)
 
     @cached_property
     def mean_deviation(self) -> Array:
