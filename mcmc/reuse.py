@@ -13,7 +13,8 @@ from pytensor.graph.basic import Constant, Variable
 from pytensor.graph.traversal import toposort
 
 from mcmc.graphs import Array
-from mcmc.sampling import Run, Sample, Sampler, SamplerName, changeable
+from mcmc.sampling import Run, Sample, Sampler, SamplerName
+from mcmc.shared import changeable
 
 _KEPT_MODELS = 32
 """Compiled models kept in a process. Each holds a few megabytes."""

@@ -17,6 +17,7 @@ from pytensor.compile import SharedVariable
 
 from mcmc.callback import Callback, TooManySteps
 from mcmc.graphs import Array, interpreting, quietly
+from mcmc.shared import changeable, other_shared, uniquely_named
 
 SamplerName = Literal["nutpie", "pymc"]
 
@@ -69,12 +70,6 @@ class Sample:
         """The draws with the chains run together, thinned to about ``count`` if that is given."""
         step = 1 if count is None else max(1, self.diverging.size // count)
         return {name: value[:, ::step].reshape(-1, *value.shape[2:]) for name, value in self.values.items()}
-
-
-def changeable(model: pm.Model) -> dict[str, SharedVariable]:
-    """A model's ``pm.Data``, and the lengths of those dims that do not follow from them, by name."""
-    variables = [*model.data_vars, *model.dim_lengths.values()]
-    return {variable.name: variable for variable in variables if isinstance(variable, SharedVariable)}
 
 
 class Sampler:
@@ -150,11 +145,17 @@ class Sampler:
                 self._model, freeze_model=False, var_names=self._names, initial_points=self._start
             )
 
+    @cached_property
+    def _other_shared(self) -> list[SharedVariable]:
+        with interpreting():
+            return other_shared(self._model)
+
     def _by_wrappers(self, run: Run) -> Trace:
-        compiled = self._wrapped
-        for name, variable in changeable(self._model).items():
-            with suppress(KeyError):  # The log density does not use it.
-                compiled = compiled.with_data(**{name: variable.get_value(borrow=True)})
+        with uniquely_named(self._other_shared):  # nutpie tells shared variables apart by their names.
+            compiled = self._wrapped
+            for name, variable in changeable(self._model).items():
+                with suppress(KeyError):  # The log density does not use it.
+                    compiled = compiled.with_data(**{name: variable.get_value(borrow=True)})
         return _after_a_pilot(
             lambda start, _: replace(compiled, initial_point_func=start), compiled.initial_point_func, run
         )

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from scipy import stats
 
@@ -68,3 +69,15 @@ def test_a_point_where_the_density_raises_has_no_density(error):
         raise error
 
     assert np.isnan(callback.Metered(fails, lambda _: np.zeros(1), 5)._evaluate(np.ones(1))[0])
+
+
+def test_the_wrappers_keep_apart_shared_variables_with_one_name_or_none(monkeypatch):
+    monkeypatch.setattr(callback.Callback, "steps_worth_taking", lambda _: 0)
+    names = [None, None, "used", "unused"]
+    terms = [pytensor.shared(np.array(2.0**power), name=name) for power, name in enumerate(names)]
+    with pm.Model() as model:
+        pm.Data("unused", -100.0)
+        pm.Normal("mu", sum(terms, start=pm.Data("used", 16.0)))
+    draws = Sampler(model, "nutpie")(RUN).values["mu"]
+    assert draws.mean() == pytest.approx(1 + 2 + 4 + 8 + 16, abs=0.2)
+    assert [term.name for term in terms] == names
