@@ -25,7 +25,11 @@ POINT_ERRORS = ArithmeticError, AssertionError, IndexError, ValueError
 """What a graph raises at a point where it has no value."""
 
 _INTERPRETED = Mode(linker="py", optimizer="merge")
-_LEAN = {"cxx": "", "traceback__limit": 0}  # Storing a stack trace with each new variable is slow.
+_FLAGS = {
+    "cxx": "",
+    "traceback__limit": 0,  # Storing a stack trace with each new variable is slow.
+    "numba__fastmath": False,  # With it, fresh and cached code round differently, so a rerun has other draws.
+}
 _ONE_THREAD = threading.RLock()  # PyTensor's settings belong to the process, and compiled models are shared.
 _BATCH_VALUES = 300_000  # Points times data in one call, so that intermediate arrays stay small.
 
@@ -33,7 +37,7 @@ _BATCH_VALUES = 300_000  # Points times data in one call, so that intermediate a
 @contextmanager
 def quietly() -> Iterator[None]:
     """One thread at a time, no C compiler, and no warnings: what matters in them is judged by the checks."""
-    with _ONE_THREAD, pytensor.config.change_flags(**_LEAN), warnings.catch_warnings(), np.errstate(all="ignore"):
+    with _ONE_THREAD, pytensor.config.change_flags(**_FLAGS), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         yield
 

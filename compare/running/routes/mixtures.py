@@ -41,7 +41,9 @@ def summary_gaps(cdf: Callable[[Array], Array], mean: Array, sd: Array, ends: Ar
     # A moment that diverges does so beyond any range that could be summed.
     expected_mean = np.where(np.isfinite(mean), centre + unit * found[0], np.nan)
     expected_sd = np.where(np.isfinite(sd), unit * found[1], np.nan)
-    levels = np.array([[(1 - LEVEL) / 2], [(1 + LEVEL) / 2]]) * np.where(unit > 0, 1.0, np.nan)
+    # Far from zero, a limit's last digit moves more mass than is allowed.
+    is_coarse = 2 * EPSILON * np.abs(centre) > _OF_MASS * unit
+    levels = np.array([[(1 - LEVEL) / 2], [(1 + LEVEL) / 2]]) * np.where((unit > 0) & ~is_coarse, 1.0, np.nan)
     return [
         Gap("mass below a 95% limit", lambda index: label(index % len(mean)), cdf(ends), levels, _OF_MASS),
         Gap("mean", label, mean, expected_mean, allowed[0], unit * whole[1]),
@@ -81,6 +83,7 @@ def density_gaps(claimed: Distribution, label: Label, rng: np.random.Generator) 
             for h in (step, 10 * step)
         )
         mass, density = claimed.marginal_cdf(cuts), claimed.marginal_logpdf(cuts)
+        of_density = _OF_DENSITY + 3 * np.abs(wider - slope)
     varies = np.where(step > 1e4 * EPSILON * np.abs(cuts), 1.0, np.nan)
     levels, draws = _LEVELS[:, None] * varies, claimed.sample(DRAWS, rng)
 
@@ -89,6 +92,6 @@ def density_gaps(claimed: Distribution, label: Label, rng: np.random.Generator) 
 
     return [
         Gap("mass below a quantile", entry, mass, levels, _OF_MASS),
-        Gap("log density", entry, density, slope * varies, _OF_DENSITY + 3 * np.abs(wider - slope)),
+        Gap("log density", entry, density, slope * varies, of_density),
         count_gap(entry, np.array([np.mean(draws < cut, axis=0) for cut in cuts]), levels),
     ]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from analytic import Distribution, ImproperError, Model, SingularError
-from analytic.inputs import Array
+from analytic.inputs import EPSILON, Array
 from compare.checks.identity import BLIND, FLOOR
 from compare.checks.numbers import ROUNDING_MARGIN, Gap
 from compare.running.routes.margins import LEVEL, Margins
@@ -102,7 +102,9 @@ def by_methods(predictive: Distribution, y: Array) -> Expected:
     """The scores that a distribution's own methods give, for use where those have been checked."""
     lower, upper = predictive.interval(LEVEL)
     log_density, cdf = predictive.marginal_logpdf(y), predictive.marginal_cdf(y)
-    return Expected(predictive.mean, (upper - lower) / 4, log_density, cdf, np.full(len(y), _REFIT_ERROR))
+    scale = (upper - lower) / 4
+    last_digit = EPSILON * np.abs(predictive.mean) / scale  # Far from zero, the mean itself is coarse.
+    return Expected(predictive.mean, scale, log_density, cdf, _REFIT_ERROR + ROUNDING_MARGIN * last_digit)
 
 
 def left_out_scores(
@@ -133,7 +135,7 @@ def left_out_scores(
         is_clear[claimed.kept] = np.abs(claimed.z) < _CLEAR_CASE
         chosen = _some(is_clear[wanted], 1)
         by_refit.put(chosen, refit(model, rows, wanted[chosen], measure_rounding=False))
-        by_refit.allowed[chosen] = _QUADRATURE_ERROR
+        by_refit.allowed[chosen] = np.fmax(_QUADRATURE_ERROR, by_refit.allowed[chosen])
         return by_refit, Expected.unknown(len(wanted))
     expected = Expected.of(predictive[wanted], rows.y[wanted])
     chosen = _some(expected.is_sharp, routine)

@@ -222,3 +222,14 @@ def test_an_evidence_that_rounding_hides_is_marked(rng):
 def test_the_vfe_twins_own_evidence_is_the_bound(curve):
     found = compare.derive(compare.pymc_model(SPARSE, *curve))
     assert found.log_evidence == pytest.approx(SPARSE.log_evidence(*curve), abs=1e-6)
+
+
+@pytest.mark.parametrize(("origin", "has_hyperprior"), [(4e11, False), (-9e11, False), (5e12, True)])
+def test_targets_whose_last_digit_shows_beside_the_noise_are_no_false_alarm(origin, has_hyperprior, rng):
+    x = rng.uniform(0, 1, 8)
+    model = LinearModel(basis=bases.Polynomial(degree=1), prior_mean=[origin, 0], prior_sd=10.0, noise_sd=1.0)
+    if has_hyperprior:
+        model = HyperpriorModel(model=model, priors={"noise_sd": priors.HalfNormal(scale=3.0)})
+    report = compare.run(model, x, origin + x + rng.normal(size=8))
+    assert report.verdict != "disagree", str(report)
+    assert report.scope.not_checked
