@@ -206,9 +206,17 @@ class UnknownNoiseModel(WeightSpaceModel):
         shape = posterior.shape - 0.5
         if shape <= 0:
             raise ImproperError("With a row left out, too few remain to learn the noise from.")
-        residual, inflation = self._left_out(x, y, noise, posterior)
+        residual, inflation = self._left_out(x, y, noise, posterior, posterior._typical_sd)
         scale = posterior.scale - (residual / noise) ** 2 / inflation / 2
-        scale = np.maximum(scale, EPSILON * posterior.scale)
+        # Where one row holds most of the misfit, that difference loses digits. Few rows can, so they are refitted.
+        for row in np.flatnonzero(scale < posterior.scale / 2):
+            others = np.arange(len(y)) != row
+            try:
+                refitted = self.condition(x[others], y[others], noise_sd=noise[others])
+            except ImproperError:  # The basis fits the others exactly.
+                residual[row], scale[row] = 0.0, np.inf
+            else:
+                residual[row], scale[row] = y[row] - refitted.function(x[[row]]).mean[0], refitted.scale
         spread = Diagonal(noise * np.sqrt(inflation * scale / shape))
         return StudentT(df=2 * shape, mean=y - residual, scale=spread)
 

@@ -244,8 +244,11 @@ class WeightSpaceModel(Model):
         mean, factor = self._mean_and_factor(design.shape[1])
         return design @ mean, linalg.solve_triangular(factor, design.T, trans="T", check_finite=False).T
 
-    def _left_out(self, x: Array, y: Array, noise: Array, posterior: Self) -> LeftOut:
-        """Leave-one-out residuals from the leverages h: r/(1 − h), with variance σ²/(1 − h)."""
+    def _left_out(self, x: Array, y: Array, noise: Array, posterior: Self, noise_unit: float = 1.0) -> LeftOut:
+        """Leave-one-out residuals from the leverages h: r/(1 − h), with variance σ²/(1 − h).
+
+        Where the noise is unknown, ``noise`` is relative and ``noise_unit`` is about its size in the units of y.
+        """
         residual, unexplained = np.empty(len(y)), np.empty(len(y))
         for start in range(0, len(y), _BLOCK_ROWS):
             part = slice(start, start + _BLOCK_ROWS)
@@ -253,7 +256,7 @@ class WeightSpaceModel(Model):
             residual[part] = y[part] - fitted
             unexplained[part] = 1 - np.einsum("ij,ij->i", factor, factor) / noise[part] ** 2
         # Refit where 1 − h has lost its digits, or magnifies r's rounding. Few rows can have h above a half.
-        magnifies = EPSILON * np.abs(y) / noise > _REFIT_BELOW * np.sqrt(unexplained.clip(0))
+        magnifies = EPSILON * np.abs(y) / (noise * noise_unit) > _REFIT_BELOW * np.sqrt(unexplained.clip(0))
         is_lone = (unexplained < _REFIT_BELOW) | (magnifies & (unexplained < 0.5))
         inflation = 1 / np.where(is_lone, 1.0, unexplained)
         residual *= inflation

@@ -10,6 +10,7 @@ from scipy import special
 from analytic.inputs import Array
 from compare.checks import chains
 from compare.checks.chains import Trouble
+from compare.checks.numbers import ROUNDING_MARGIN
 from compare.checks.outcome import Culprit, Outcome, Profile, Status
 from compare.checks.scores import Bound, ScoreTests, Statistic, estimate, growth_needed, symmetric_bound, worst_errors
 from compare.checks.tolerance import Tolerance
@@ -160,12 +161,20 @@ class _Draws:
     def coarse_rounding(self) -> Trouble | None:
         known = self._claim.known_laws
         for name, law in self._laws.items():
-            spread, step = self._flat[name].std(axis=0), self._steps[name]
-            is_coarse = (step > _COARSEST_STEP * spread) & (spread > 0) & (name not in known or known[name].sd != 0)
-            if not law.is_discrete and is_coarse.any():
-                label = self._claim.labels(name)[is_coarse.argmax()]
-                summary = f"The draws of {label} are rounded to {step[is_coarse.argmax()]:.0g}. Save more digits."
-                return Trouble(summary, Culprit(labels=(label,)))
+            flat, step = self._flat[name], self._steps[name]
+            spread = (flat - flat[0]).std(axis=0)  # Far from zero, the rounding of their mean would pass for spread.
+            varies = (not law.is_discrete) & (spread > 0) & (name not in known or known[name].sd != 0)
+            coarsest, labels = np.where(varies, _COARSEST_STEP * spread, np.inf), self._claim.labels(name)
+            # The sampler's arithmetic rounds too, and by more than storing its result does.
+            in_arithmetic = ROUNDING_MARGIN * np.spacing(np.abs(flat[0]))
+            if (in_arithmetic > coarsest).any():
+                j = (in_arithmetic > coarsest).argmax()
+                summary = f"The draws of {labels[j]} differ only in their last digits. Centre the data."
+                return Trouble(summary, Culprit(labels=(labels[j],)))
+            if (step > coarsest).any():
+                j = (step > coarsest).argmax()
+                summary = f"The draws of {labels[j]} are rounded to {step[j]:.0g}. Save more digits."
+                return Trouble(summary, Culprit(labels=(labels[j],)))
         return None
 
     def score_tests(self, rng: np.random.Generator) -> ScoreTests | None:

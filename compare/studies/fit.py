@@ -179,6 +179,9 @@ class Fit:
         if self.left_out:
             how = ", with hyperparameters tuned without it" if len(self.folds) > 1 else ""
             yield Remark(f"Predicting each row from the others{how}, {_in_words(self.left_out)}.", "leave_one_out")
+            if unscored := self.data.train_row_numbers[~self.left_out.kept].tolist():
+                rows_named = f"row{'s' * (len(unscored) > 1)} {listed(unscored, _LISTED_ROWS)}"
+                yield f"Those scores omit {rows_named}, where the other rows alone give an improper posterior."
         if self.held_out:
             yield Remark(f"On {len(self.held_out.y):,} held-out rows {_in_words(self.held_out)}.", "holdout")
             if self.held_out.width_fault == "wide":

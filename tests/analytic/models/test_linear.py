@@ -2,6 +2,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -141,3 +143,22 @@ def test_leave_one_out_keeps_its_digits_where_a_lone_row_is_far_from_zero(rng):
     found = model.leave_one_out(x, 1e8 + small)
     expected = 1e8 + np.polyval(np.polyfit(x[:4], (1e8 + small[:4]) - 1e8, 1), x[4])
     assert abs(found.mean[4] - expected) < 2e-4 * found.sd[4]
+
+
+def test_leave_one_out_keeps_its_digits_where_one_row_holds_nearly_all_the_misfit():
+    x, model = np.arange(4.0), UnknownNoiseModel.flat(basis=bases.Identity())
+    small = np.array([0, 2.0**-10, 0, 8])  # Each stays exact when it is moved.
+    # The first three rows have a level line, with a residual variance of 2/3 of the bump squared.
+    expected = np.sqrt(2 / 3 * (1 + 1 / 3 + 2)) * small[1]
+    lower, upper = model.leave_one_out(x, 4e9 + small).interval(0.5)  # A Cauchy's quartiles are its scale out.
+    assert (upper - lower)[3] / 2 == pytest.approx(expected, rel=5e-3)
+
+
+@given(st.integers(0, 2**32), st.floats(-6, 6), st.floats(0, 8))
+def test_leaving_out_an_outlier_is_refitting_without_it_in_any_unit(seed, log_unit, log_outlier):
+    rng, model = np.random.default_rng(seed), UnknownNoiseModel.flat(basis=bases.Identity())
+    x, y = rng.normal(size=7), 10**log_unit * (rng.normal(size=7) + np.eye(7)[0] * 10**log_outlier)
+    line = stats.linregress(x[1:], y[1:])
+    variance = line.stderr**2 * (x[1:].var() * 7 + (x[0] - x[1:].mean()) ** 2)
+    expected = stats.t(4, line.intercept + line.slope * x[0], np.sqrt(variance))
+    assert model.leave_one_out(x, y).marginal_logpdf(y)[0] == pytest.approx(expected.logpdf(y[0]), abs=1e-6)

@@ -283,3 +283,9 @@ def test_the_noise_is_judged_jointly_with_the_weights(is_shuffled, verdict, tmp_
 def test_a_tolerance_of_the_wrong_kind_is_refused(rng):
     with pytest.raises(InputError, match=r"compare\.Tolerance"):
         compare.check_draws(stats.norm(), {"x": rng.normal(size=(4, 100))}, tolerance=(0.1, 0.1))
+
+
+@pytest.mark.parametrize(("origin", "verdict"), [(1e11, "disagree"), (1e14, "inconclusive"), (-3e14, "inconclusive")])
+def test_a_shift_counts_unless_it_is_in_the_draws_last_digits(origin, verdict, rng):
+    draws = origin + rng.normal(0.3, 1, size=(4, 4000, 2))
+    assert compare.check_draws(stats.norm([origin, origin]), draws).verdict == verdict

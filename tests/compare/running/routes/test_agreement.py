@@ -233,3 +233,11 @@ def test_targets_whose_last_digit_shows_beside_the_noise_are_no_false_alarm(orig
     report = compare.run(model, x, origin + x + rng.normal(size=8))
     assert report.verdict != "disagree", str(report)
     assert report.scope.not_checked
+
+
+@pytest.mark.parametrize("y", [[0, 1, 2, 10], [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1.5], [5, 5, 5, 5, 6]])
+def test_the_one_row_off_a_perfect_line_has_no_score_on_either_side(y):
+    report = compare.run(UnknownNoiseModel.flat(basis=bases.Identity()), np.arange(len(y)), y)
+    assert report, str(report)
+    assert report.record["leave_one_out"]["rows"] == len(y) - 1
+    assert f"Those scores omit row {len(y)}," in " ".join(str(report).split())
