@@ -225,7 +225,10 @@ class StudentT(Elliptical):
 
     def sample(self, n: int, rng: Seed = None) -> Array:
         rng = np.random.default_rng(rng)
-        return self.mean + self.spread.draw(n, rng) / np.sqrt(rng.chisquare(self.df, (n, 1)) / self.df)
+        draws = self.spread.draw(n, rng)
+        # With a tiny df the chi-square underflows. The draw is then huge, with its sign, and not infinite.
+        chi_square = np.maximum(rng.chisquare(self.df, (n, 1)), np.finfo(np.float64).tiny)
+        return self.mean + draws / np.sqrt(chi_square / self.df)
 
     def plus_noise(self, noise_scale: ArrayLike) -> "StudentT":
         """The t with scale S + diag(s²): the distribution after adding noise that shares the unknown variance.

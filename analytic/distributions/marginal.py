@@ -50,6 +50,11 @@ class Marginal:
         of_log = np.interp(_log(value), self._logs, self._density, left=0.0, right=0.0)
         return np.asarray(of_log / np.where(of_log > 0, floats(value, "value"), 1.0))
 
+    def logpdf(self, value: ArrayLike) -> Array:
+        """The log density of θ at ``value``."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.pdf(value)))
+
     def rvs(self, size: int | tuple[int, ...] = 1, random_state: Seed = None) -> Array:
         """Independent draws in an array of shape ``size``, from a NumPy generator or a seed."""
         return self.ppf(np.random.default_rng(random_state).random(size))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import stats
 
-from analytic.inputs import Array
+from analytic.inputs import Array, InputError
 from compare.claims.laws import (
     Generator,
     KnownLaw,
@@ -74,16 +74,23 @@ class IndependentLaw(KnownLaw):
 
     @cached_property
     def mean(self) -> Array:
-        return np.ravel(self._frozen.mean()) * np.ones(self.size)
+        return np.ravel(self._method("mean")()) * np.ones(self.size)
 
     @cached_property
     def sd(self) -> Array:
-        return np.ravel(self._frozen.std()) * np.ones(self.size)
+        return np.ravel(self._method("std")()) * np.ones(self.size)
 
     def quantiles(self, probabilities: Array) -> Array:
         return np.reshape(self._frozen.ppf(probabilities.reshape(-1, *[1] * len(self.shape))), (-1, self.size))
 
-    def _apply(self, method: Callable[[Array], Array], values: Array) -> Array:
+    def _method(self, name: str) -> Callable[..., Array]:
+        method: Callable[..., Array] | None = getattr(self._frozen, name, None)
+        if method is None:
+            raise InputError(f"The claim's class, {self.family}, needs a {name} method, as SciPy's distributions have.")
+        return method
+
+    def _apply(self, name: str, values: Array) -> Array:
+        method = self._method(name)
         with np.errstate(all="ignore"):
             if self.is_discrete and self._lower.size == 1:
                 distinct, index = np.unique(values, return_inverse=True)  # Some discrete CDFs are slow sums.
@@ -92,7 +99,7 @@ class IndependentLaw(KnownLaw):
 
     def log_densities(self, values: Array) -> Array:
         """Each component's own term of ``logpdf``."""
-        terms = self._apply(self._frozen.logpmf if self.is_discrete else self._frozen.logpdf, values)
+        terms = self._apply("logpmf" if self.is_discrete else "logpdf", values)
         is_off = ~np.isfinite(values) | (values < self._lower) | (values > self._upper)
         return np.where(is_off, -np.inf, terms)
 
@@ -126,7 +133,7 @@ class IndependentLaw(KnownLaw):
     def scores(self, values: Array, step: Array, rng: Generator) -> Scores:
         """A value stands for a cell, a count's or a rounded number's, and lands at random within it."""
         if self.is_discrete:
-            high = self._apply(self._frozen.cdf, values)
+            high = self._apply("cdf", values)
             low = high - np.exp(self.log_densities(values))
         else:
             low, high = self._cell_probabilities(values, step)
@@ -138,6 +145,6 @@ class IndependentLaw(KnownLaw):
         half = cell_widths(values, step) / 2
         start = np.minimum(np.nextafter(values - half, -np.inf), most)
         end = np.maximum(np.nextafter(values + half, np.inf), least)
-        low = np.where(values <= least, 0.0, self._apply(self._frozen.cdf, start))
-        high = np.where(values >= most, 1.0, self._apply(self._frozen.cdf, end))
+        low = np.where(values <= least, 0.0, self._apply("cdf", start))
+        high = np.where(values >= most, 1.0, self._apply("cdf", end))
         return low, high

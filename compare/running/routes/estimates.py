@@ -19,6 +19,8 @@ _STEPS = np.linspace(-6, 6, 2001)
 """Evenly spaced values whose sinh, in sds of the log variance, is where its density is summed: ±200 sds."""
 _LEAST_DECAY = 0.2
 """A moment whose integrand falls off more slowly than this, on the log scale, is beyond that range."""
+_HUGE = 1e300
+"""A vague posterior's quantile can lie beyond this, where no float holds it."""
 
 
 def weight_gaps(estimates: Sequence[Estimate], reference: Margins) -> list[Gap]:
@@ -38,7 +40,8 @@ def noise_sd_gaps(estimate: Estimate, shape: float, unit: float) -> list[Gap]:
     mean = np.average(values, weights=mass)
     sd = np.sqrt(np.average((values - mean) ** 2, weights=mass))
     ends: Array = (np.array([estimate.lower, estimate.upper]) / unit) ** 2
-    levels = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+    levels = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    levels[levels > standard.inverse_gamma_cdf(np.array([_HUGE]), shape)] = np.nan
     allowed = allowance(EPSILON * shape * np.log1p(shape))  # The log density is a difference of terms of this size.
 
     def label(_: int) -> str:

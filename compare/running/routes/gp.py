@@ -95,7 +95,9 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     again = twin.conditional_backwards(rows, inputs.x, singly[some])
     prior_sd = np.sqrt(twin.prior_variance(np.vstack([inputs.x, singly])))
     unit, both = np.where(prior_sd > 0, prior_sd, np.inf), np.r_[np.arange(size), size + some]
-    in_mean = np.abs(theirs.mean[both] - again.mean) / unit[both]
+    # Tied inputs round alike in either order, and targets that differ there magnify the kernel's rounding.
+    signal_to_noise, misfit = twin.prior_variance(rows.x) / np.square(rows.noise(noise_sd)), _least_misfit(case, theirs)
+    in_mean = np.abs(theirs.mean[both] - again.mean) / unit[both] + EPSILON * np.sqrt(signal_to_noise.max() * misfit)
     in_variance = np.abs(theirs.variance[both] - again.variance) / unit[both] ** 2
     in_cov = EPSILON + np.abs((theirs.cov - again.cov) / np.outer(unit[:size], unit[:size])).max()
     jointly = prior_sd[:size]
@@ -107,7 +109,7 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     add("Marginal: function", case.posterior.function(inputs.x), function, inputs.labels("f"))
     new = function.plus_noise(noise_sd**2)
     add("Marginal: new observations", case.posterior.predictive(inputs.x), new, inputs.labels("new y"))
-    of_kernel = EPSILON * (np.linalg.norm(twin.prior_variance(rows.x) / np.square(rows.noise(noise_sd))))
+    of_kernel = EPSILON * np.linalg.norm(signal_to_noise) * max(1.0, misfit)
     of_order = abs(theirs.log_evidence - again.log_evidence) + EPSILON * abs(theirs.log_evidence)
     tolerance = float(allowance(of_order + of_kernel))
     assert case.log_evidence is not None, "A GP's prior is proper."
@@ -126,6 +128,13 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
         theirs.mean, theirs.variance, in_mean.max() * prior_sd, (in_cov + in_variance.max()) * prior_sd**2
     )
     return margins[size:], tolerance
+
+
+def _least_misfit(case: GPCase, theirs: twins.Conditional) -> float:
+    """A lower bound on yᵀC⁻¹y for each row, since det C is at most the product of its diagonal. A good fit gives 0."""
+    rows = case.rows
+    diagonal = case.twin.prior_variance(rows.x) + np.square(rows.noise(case.model.noise_sd))
+    return max(0.0, float(-2 * theirs.log_evidence / len(rows.y) - np.log(2 * np.pi * diagonal).mean()))
 
 
 def _as_linear_model(model: GaussianProcess | ApproximateGP) -> LinearModel | None:

@@ -25,6 +25,8 @@ STANDARD_ERRORS = 7
 _CUTS = np.array([-1.5, -0.7, 0.0, 0.7, 1.5])
 _MIXED_DIRECTIONS = 10
 _DENSITY_POINTS = 12
+_LOG_FURTHEST_T = math.log(1e4)
+"""Further out, PyMC's distribution function of a t has lost the digits that a quantile needs."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,11 @@ class Margins:
         """The scale, kept above zero so that gaps can be measured in it."""
         return np.asarray(np.sqrt(np.maximum(self.variance, LEAST_VARIANCE)))
 
+    @property
+    def has_density(self) -> NDArray[np.bool_]:
+        """Where rounding is below the scale. Elsewhere it can move a log density by any amount."""
+        return np.asarray((self.variance > LEAST_VARIANCE) & (self.allowed() < 1))
+
     def allowed(self, distance: Array | float = 0.0) -> Array:
         """The gap that passes, in units of the scale, for a value ``distance`` scales from the mean."""
         of_mean = (self.mean_rounding + EPSILON * np.abs(self.mean)) / self.unit
@@ -105,7 +112,7 @@ class Margins:
         distance = np.linspace(-3, 3, _DENSITY_POINTS)[:, None] * np.ones(len(self.mean))
         values = self.mean + distance * self.scale
         allowed = (1 + np.abs(distance)) * self.allowed(distance)
-        varies = np.where(self.variance > LEAST_VARIANCE, 1.0, np.nan)
+        varies = np.where(self.has_density, 1.0, np.nan)
         with np.errstate(all="ignore"):
             log_density, cdf = claimed.marginal_logpdf(values), claimed.marginal_cdf(values)
         levels = standard.standard_cdf(_CUTS, self.df)
@@ -125,12 +132,14 @@ class Margins:
 
 @cache
 def _upper_quantile(df: float) -> float:
-    """Where PyMC's distribution function of the standard t reaches the upper end of the interval."""
+    """Where PyMC's distribution function of the standard t reaches the upper end of the interval, or NaN."""
 
     def shortfall(log_value: float) -> float:
         return float(standard.standard_cdf(np.exp([log_value]), df)[0]) - (1 + LEVEL) / 2
 
-    return float(np.exp(optimize.brentq(shortfall, 0.0, 300.0, xtol=1e-12)))
+    if shortfall(_LOG_FURTHEST_T) < 0:
+        return math.nan
+    return float(np.exp(optimize.brentq(shortfall, 0.0, _LOG_FURTHEST_T, xtol=1e-12)))
 
 
 def count_gap(label: Label, shares: Array, expected: Array) -> Gap:

@@ -49,14 +49,15 @@ class Sampled:
             with np.errstate(all="ignore"):
                 exact = case.model.leave_one_out(x, y, noise_sd=noise_sd).marginal_logpdf(y).sum()
                 log_weights, pareto_k = array_stats.psislw(log_likelihood)
+                psis = np.logaddexp.reduce(log_weights + log_likelihood, axis=1).sum()
         except ValueError:  # Without a row the posterior is improper, or a row's likelihood has no tail to fit.
             return []
         record = {
             "exact": float(exact),
-            "psis": float(np.logaddexp.reduce(log_weights + log_likelihood, axis=1).sum()),
+            "psis": float(psis),
             "unreliable_rows": int((pareto_k > _UNRELIABLE_K).sum()),
         }
-        return [Findings(record={"elpd_loo": record})] if np.isfinite(exact) else []
+        return [Findings(record={"elpd_loo": record})] if np.isfinite([exact, psis]).all() else []
 
 
 def draw_inputs(case: Case[Model, Twin]) -> Inputs:

@@ -60,7 +60,7 @@ class Expected:
         distance = (y - predictive.mean) / predictive.unit
         log_density = standard.standard_logpdf(distance, predictive.df) - np.log(predictive.unit)
         cdf = standard.standard_cdf(distance, predictive.df)
-        allowed = 2 * predictive.allowed(distance)
+        allowed = np.where(predictive.has_density, 2 * predictive.allowed(distance), np.inf)
         return cls(predictive.mean.copy(), predictive.unit, log_density, cdf, allowed)
 
     def put(self, rows: NDArray[np.intp], other: "Expected", among: NDArray[np.intp] | slice = slice(None)) -> None:

@@ -63,7 +63,7 @@ def add_algebra(comparison: Comparison, fit: Fit, case: AnyCase) -> None:
     """Check the posterior by algebra, and then each number that follows from it."""
     groups = shown_rows(fit)
     reference = ROUTES[case.model.kind].by_algebra(comparison, case, np.vstack([rows.x for rows in groups.values()]))
-    if comparison.has_failed or (reference is None and not comparison.has_passed):
+    if not comparison.has_passed:  # Where rounding hides the posterior, it can also fake a gap in what follows.
         tested = ["log_evidence"] if _evidence(comparison) else []
         mark_unchecked(comparison.scope, fit, "An earlier check did not pass, so theirs did not run.", but=tested)
         return

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
+import analytic
 import compare
 from analytic import Gaussian, InputError, StudentT, UnknownNoiseModel, bases
 from compare.running.run import run_study
@@ -289,3 +290,18 @@ def test_a_tolerance_of_the_wrong_kind_is_refused(rng):
 def test_a_shift_counts_unless_it_is_in_the_draws_last_digits(origin, verdict, rng):
     draws = origin + rng.normal(0.3, 1, size=(4, 4000, 2))
     assert compare.check_draws(stats.norm([origin, origin]), draws).verdict == verdict
+
+
+def test_a_hyperparameters_marginal_rejects_draws_off_its_support(curve, rng):
+    inner = analytic.LinearModel(basis=analytic.bases.Identity(), prior_sd=1.0, noise_sd=1.0)
+    model = analytic.HyperpriorModel(model=inner, priors={"noise_sd": analytic.priors.HalfNormal(scale=1.0)})
+    claim = model.condition(*curve).hyperparameters
+    assert "no mass" in str(compare.check_draws(claim, {"noise_sd": rng.normal(size=(4, 500))}))
+
+
+def test_a_class_of_ones_own_is_told_which_method_it_lacks(rng):
+    class Exponential:
+        ppf = stats.expon.ppf
+
+    with pytest.raises(InputError, match="Exponential, needs a std method"):
+        compare.check_draws({"x": Exponential()}, {"x": rng.exponential(size=(4, 500))})

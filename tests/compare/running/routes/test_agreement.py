@@ -241,3 +241,31 @@ def test_the_one_row_off_a_perfect_line_has_no_score_on_either_side(y):
     assert report, str(report)
     assert report.record["leave_one_out"]["rows"] == len(y) - 1
     assert f"Those scores omit row {len(y)}," in " ".join(str(report).split())
+
+
+def test_a_line_saved_with_too_few_digits_to_be_perfect_is_no_false_alarm():
+    x, model = np.arange(1.0, 7.0), UnknownNoiseModel.flat(basis=bases.Identity())
+    wobble = np.array([1, -1, 0, 0, -1, 1]) / 2  # No line fits any of it, and it is just over what counts as rounding.
+    report = compare.run(model, x, x + 9 * np.finfo(float).eps * np.linalg.norm(x) * wobble)
+    assert report.verdict == "inconclusive", str(report)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "x", "y"),
+    [
+        (kernels.Matern52(amplitude=1.4, lengthscale=0.3), [0, 2, 2, 0, 2, 0], [0, 2, 2, 1000, 2, 0]),
+        (kernels.RBF(amplitude=249.0, lengthscale=394.0), np.linspace(-1, 1, 6), [-1, -0.6, -0.2, 0.2, 0.6, 1001]),
+    ],
+)
+def test_an_outlier_under_a_tiny_noise_is_no_false_alarm(kernel, x, y):
+    report = compare.run(GaussianProcess(kernel=kernel, noise_sd=1e-4, mean=167.0, mean_sd=372.0), x, y)
+    assert report.verdict == "inconclusive", str(report)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [0.001, 0.1])
+def test_limits_beyond_pymcs_t_are_marked(shape):
+    model = UnknownNoiseModel(basis=bases.Identity(), prior_sd=np.inf, shape=shape, scale=1.0)
+    report = compare.run(model, [-1, 1], [-1, 3])
+    assert report.verdict != "disagree", str(report)
+    assert "estimates" in report.scope.not_checked
