@@ -41,7 +41,7 @@ def with_matrix(claimed: Elliptical, matrix: Array) -> Elliptical:
 
 def elliptical_repairs(claimed: Elliptical, noise_sd: float | None) -> Iterator[tuple[Cause, Elliptical]]:
     matrix, identity = claimed.spread.matrix, np.eye(claimed.mean.size)
-    sd = np.sqrt(matrix.diagonal())
+    sd = np.sqrt(matrix.diagonal().clip(0))  # Rounding can leave a variance below zero.
     matrices: list[tuple[Cause, Callable[[], Array]]] = [
         (Cause.SD_FOR_VARIANCE, lambda: matrix * np.outer(sd, sd)),
         (Cause.SD_FOR_VARIANCE, lambda: matrix / np.sqrt(np.outer(sd, sd))),

@@ -109,7 +109,7 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     add("Marginal: function", case.posterior.function(inputs.x), function, inputs.labels("f"))
     new = function.plus_noise(noise_sd**2)
     add("Marginal: new observations", case.posterior.predictive(inputs.x), new, inputs.labels("new y"))
-    of_kernel = EPSILON * np.linalg.norm(signal_to_noise) * max(1.0, misfit)
+    of_kernel = EPSILON * (np.linalg.norm(signal_to_noise) + signal_to_noise.sum() * misfit)
     of_order = abs(theirs.log_evidence - again.log_evidence) + EPSILON * abs(theirs.log_evidence)
     tolerance = float(allowance(of_order + of_kernel))
     assert case.log_evidence is not None, "A GP's prior is proper."

@@ -130,7 +130,8 @@ def add_distributions(
     for variable, claimed, reference in (("f", model.function(x), some), ("new y", model.predictive(x), new)):
         labels = np.take(inputs.labels(variable), index).tolist()
         gaps += distribution_gaps(claimed, reference, labels, comparison.rng)
-    if np.linalg.cond(claimed.spread.matrix) < _WORST_CONDITION:
+    eigenvalues = np.linalg.eigvalsh(claimed.spread.matrix)  # Under a tiny noise, rounding can make some negative.
+    if eigenvalues[-1] < _WORST_CONDITION * eigenvalues[0]:
         factor = np.linalg.cholesky(claimed.spread.matrix)
         gaps.append(joint_density_gap(claimed, factor, "new observations", comparison.rng))
     comparison.add(check_numbers("Intervals and densities", gaps, _DISTRIBUTIONS_METHOD))

@@ -1,5 +1,6 @@
 """Right models pass every check by algebra, and the report says what those left out."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from analytic import (
     HyperpriorModel,
     InducingPointGP,
     LinearModel,
+    SingularError,
     UnknownNoiseModel,
     bases,
     kernels,
@@ -269,3 +271,11 @@ def test_limits_beyond_pymcs_t_are_marked(shape):
     report = compare.run(model, [-1, 1], [-1, 3])
     assert report.verdict != "disagree", str(report)
     assert "estimates" in report.scope.not_checked
+
+
+@pytest.mark.parametrize("lengthscale", [1000.0, 3000.0])
+def test_a_gp_whose_noise_is_at_its_kernels_rounding_is_inconclusive_or_refused(lengthscale):
+    x = np.linspace(-1, 1, 12)
+    model = GaussianProcess(kernel=kernels.Matern52(lengthscale=lengthscale), noise_sd=3.3e-8, mean_sd=0.001)
+    with suppress(SingularError):  # Which of the two depends on the processor's last digits.
+        assert compare.run(model, x, x / 2000).verdict == "inconclusive"
