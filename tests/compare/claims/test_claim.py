@@ -67,6 +67,15 @@ def test_a_claim_describes_itself():
     ]
 
 
+@pytest.mark.parametrize("share_changed", [0.0, 0.002, 0.5, 1.0])
+def test_many_rows_that_repeat_their_entries_get_scipys_densities(share_changed, rng):
+    shapes = rng.uniform(1, 5, (20, 20))
+    values = np.where(rng.random((300, 400)) < share_changed, rng.gamma(3, size=(300, 400)) - 0.02, shapes.ravel())
+    expected = stats.gamma(shapes.ravel()).logpdf(values).sum(axis=1)
+    found = Claim({"x": stats.gamma(shapes)}, {"x": (20, 20)}).logpdf({"x": values})
+    np.testing.assert_allclose(found, expected)
+
+
 def test_many_rows_with_parameters_of_their_own_keep_them(rng):
     claim = Claim({"mu": stats.norm(), "x": lambda mu: stats.norm(mu + np.zeros(400))}, {"mu": (), "x": (400,)})
     mu, x = rng.normal(size=(300, 1)), np.ones((300, 400))
