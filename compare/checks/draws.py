@@ -161,20 +161,22 @@ class _Draws:
     def coarse_rounding(self) -> Trouble | None:
         known = self._claim.known_laws
         for name, law in self._laws.items():
+            if law.is_discrete:
+                continue
             flat, step = self._flat[name], self._steps[name]
             spread = (flat - flat[0]).std(axis=0)  # Far from zero, the rounding of their mean would pass for spread.
-            varies = (not law.is_discrete) & (spread > 0) & (name not in known or known[name].sd != 0)
-            coarsest, labels = np.where(varies, _COARSEST_STEP * spread, np.inf), self._claim.labels(name)
+            varies = (spread > 0) & (name not in known or known[name].sd != 0)
             # The sampler's arithmetic rounds too, and by more than storing its result does.
             in_arithmetic = ROUNDING_MARGIN * np.spacing(np.abs(flat[0]))
-            if (in_arithmetic > coarsest).any():
-                j = (in_arithmetic > coarsest).argmax()
-                summary = f"The draws of {labels[j]} differ only in their last digits. Centre the data."
-                return Trouble(summary, Culprit(labels=(labels[j],)))
-            if (step > coarsest).any():
-                j = (step > coarsest).argmax()
-                summary = f"The draws of {labels[j]} are rounded to {step[j]:.0g}. Save more digits."
-                return Trouble(summary, Culprit(labels=(labels[j],)))
+            for rounding, fault in (
+                (in_arithmetic, "differ only in their last digits. Centre the data"),
+                (step, "are rounded to {step:.0g}. Save more digits"),
+            ):
+                is_coarse = varies & (rounding > _COARSEST_STEP * spread)
+                if is_coarse.any():
+                    label = self._claim.labels(name)[is_coarse.argmax()]
+                    summary = f"The draws of {label} {fault.format(step=step[is_coarse.argmax()])}."
+                    return Trouble(summary, Culprit(labels=(label,)))
         return None
 
     def score_tests(self, rng: np.random.Generator) -> ScoreTests | None:

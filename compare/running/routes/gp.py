@@ -95,8 +95,9 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     again = twin.conditional_backwards(rows, inputs.x, singly[some])
     prior_sd = np.sqrt(twin.prior_variance(np.vstack([inputs.x, singly])))
     unit, both = np.where(prior_sd > 0, prior_sd, np.inf), np.r_[np.arange(size), size + some]
+    signal, noise = twin.prior_variance(rows.x), np.square(rows.noise(noise_sd))
+    signal_to_noise, misfit = signal / noise, _least_misfit(theirs.log_evidence, signal + noise)
     # Tied inputs round alike in either order, and targets that differ there magnify the kernel's rounding.
-    signal_to_noise, misfit = twin.prior_variance(rows.x) / np.square(rows.noise(noise_sd)), _least_misfit(case, theirs)
     in_mean = np.abs(theirs.mean[both] - again.mean) / unit[both] + EPSILON * np.sqrt(signal_to_noise.max() * misfit)
     in_variance = np.abs(theirs.variance[both] - again.variance) / unit[both] ** 2
     in_cov = EPSILON + np.abs((theirs.cov - again.cov) / np.outer(unit[:size], unit[:size])).max()
@@ -130,11 +131,9 @@ def _marginal(comparison: Comparison, case: GPCase, inputs: Inputs, singly: Arra
     return margins[size:], tolerance
 
 
-def _least_misfit(case: GPCase, theirs: twins.Conditional) -> float:
+def _least_misfit(log_evidence: float, diagonal: Array) -> float:
     """A lower bound on yᵀC⁻¹y for each row, since det C is at most the product of its diagonal. A good fit gives 0."""
-    rows = case.rows
-    diagonal = case.twin.prior_variance(rows.x) + np.square(rows.noise(case.model.noise_sd))
-    return max(0.0, float(-2 * theirs.log_evidence / len(rows.y) - np.log(2 * np.pi * diagonal).mean()))
+    return max(0.0, float(-2 * log_evidence / len(diagonal) - np.log(2 * np.pi * diagonal).mean()))
 
 
 def _as_linear_model(model: GaussianProcess | ApproximateGP) -> LinearModel | None:
